@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-rewind-host
+      name: dsh-rewind-host

@@ -1,0 +1,58 @@
+import * as z from 'zod/mini'
+
+export const Hash = z.string().check(z.regex(/^[0-9a-f]{64}$/))
+
+/** Why the bytes of a path are not held. */
+export const Unheld = z.enum(['too-large', 'over-budget', 'unreadable', 'special', 'not-seen'])
+export type Unheld = z.infer<typeof Unheld>
+
+/** What is at a path. `hash` is the SHA-256 of the bytes, and `mode` holds the permission bits alone. */
+export const FileState = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('absent') }),
+  z.object({ kind: z.literal('file'), hash: Hash, size: z.number(), mode: z.number() }),
+  z.object({ kind: z.literal('link'), target: z.string() }),
+  z.object({ kind: z.literal('folder'), mode: z.number() }),
+  /** Watched by metadata alone: `stamp` differs when the path has changed. */
+  z.object({ kind: z.literal('unheld'), why: Unheld, stamp: z.string() }),
+])
+export type FileState = z.infer<typeof FileState>
+
+export const ABSENT: FileState = { kind: 'absent' }
+
+export function sameState(a: FileState, b: FileState): boolean {
+  switch (a.kind) {
+    case 'absent':
+      return b.kind === 'absent'
+    case 'file':
+      return b.kind === 'file' && a.hash === b.hash && a.mode === b.mode
+    case 'link':
+      return b.kind === 'link' && a.target === b.target
+    case 'folder':
+      return b.kind === 'folder' && a.mode === b.mode
+    case 'unheld':
+      return b.kind === 'unheld' && a.stamp === b.stamp
+  }
+}
+
+/** Why a change may not be the agent's. */
+export const Doubt = z.enum(['background', 'overlap', 'late', 'fork'])
+export type Doubt = z.infer<typeof Doubt>
+
+/** One path going from one state to another. Read a side's bytes with the method `content`. */
+export const FileDiff = z.object({
+  /** Absolute, with symlinks resolved. A byte that is not UTF-8 stands as the lone surrogate U+DC00 + byte. */
+  path: z.string(),
+  /** For display: relative to the session's folder, with forward slashes, where the path lies inside it. */
+  label: z.string(),
+  before: FileState,
+  after: FileState,
+  /** Missing where a side is binary, not held or too large to compare. */
+  lines: z.optional(z.object({ added: z.number(), removed: z.number() })),
+  doubt: z.optional(Doubt),
+})
+export type FileDiff = z.infer<typeof FileDiff>
+
+/** Git's letter for a difference: added, deleted or modified. */
+export function statusLetter({ before, after }: Pick<FileDiff, 'before' | 'after'>): 'A' | 'D' | 'M' {
+  return before.kind === 'absent' ? 'A' : after.kind === 'absent' ? 'D' : 'M'
+}

@@ -1,0 +1,30 @@
+import * as z from 'zod/mini'
+
+export const QuarantinedFile = z.object({
+  /** Its path inside the slot's folder, with forward slashes. */
+  name: z.string(),
+  /** Where it came from. */
+  path: z.string(),
+  label: z.string(),
+  /** A symlink is kept as a plain file that holds its target. */
+  kind: z.enum(['file', 'link']),
+  size: z.number(),
+  mode: z.number(),
+})
+export type QuarantinedFile = z.infer<typeof QuarantinedFile>
+
+/** The files that one operation displaced. */
+export const QuarantineSlot = z.object({
+  sessionId: z.string(),
+  slot: z.string(),
+  /** The session's title and folder at that time: a slot outlives its session. */
+  title: z.string(),
+  cwd: z.string(),
+  time: z.number(),
+  operation: z.enum(['recall', 'undo', 'switch', 'put-back']),
+  files: z.array(QuarantinedFile),
+})
+export type QuarantineSlot = z.infer<typeof QuarantineSlot>
+
+export const DiskUsage = z.object({ storeBytes: z.number(), maxStoreBytes: z.number(), quarantineBytes: z.number() })
+export type DiskUsage = z.infer<typeof DiskUsage>

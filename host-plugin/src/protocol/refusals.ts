@@ -1,0 +1,105 @@
+import type { ErrorCode, Refusal } from './errors.ts'
+import { type Locale, type Phrase, say } from './locale.ts'
+
+const REFUSALS: Record<ErrorCode, Phrase> = {
+  NO_CHECKPOINT: [
+    'There is no checkpoint to fold back to. Set a checkpoint before exploring, then fold.',
+    '没有可折叠的检查点。请先设置检查点，探索之后再折叠。',
+  ],
+  EMPTY_REGION: [
+    'There is nothing to fold: no step follows the mark, or the mark is already folded. Go on with the task, and set a new checkpoint before exploring again.',
+    '没有可折叠的内容：标记之后没有步骤，或该标记已折叠。请继续任务，再次探索前设置新的检查点。',
+  ],
+  UNBALANCED: [
+    'A tool call in the region has no result ({0}), so a fold would break the conversation. Go on without folding.',
+    '区域内有工具调用缺少结果（{0}），折叠会破坏对话。请不折叠，直接继续。',
+  ],
+  FOLD_IN_PROGRESS: [
+    'This session is already being folded. Wait for that fold to end.',
+    '此会话正在折叠。请等待其结束。',
+  ],
+  CHANGED: [
+    'The conversation changed while the report was being written. Nothing was folded; fold again.',
+    '生成报告期间对话发生了变化。未折叠任何内容；请重新折叠。',
+  ],
+  SHRINK: [
+    'The report is not shorter than what it would replace ({0} characters). Nothing was folded; go on with the task.',
+    '报告不比被替换的内容短（{0} 个字符）。未折叠任何内容；请继续任务。',
+  ],
+  REPORT_FAILED: [
+    'No complete report could be written ({0}). Nothing was folded; fold again, or go on without.',
+    '未能生成完整的报告（{0}）。未折叠任何内容；请重试，或不折叠直接继续。',
+  ],
+  AGENT_BUSY: [
+    'The session is still working ({0}). Stop it or wait for it, then try again.',
+    '会话仍在运行（{0}）。请停止或等待其结束后重试。',
+  ],
+  NO_SUCH_SESSION: ['DSH has no session {0}. List the sessions again.', 'DSH 中没有会话 {0}。请刷新会话列表。'],
+  NO_SUCH_MESSAGE: [
+    'This conversation has no message {0}. List the messages again and pick one of them.',
+    '此对话中没有消息 {0}。请重新列出消息后再选择。',
+  ],
+  NO_SUCH_BRANCH: [
+    'This session has no branch {0}. List the branches again and pick one of them.',
+    '此会话中没有分支 {0}。请重新列出分支后再选择。',
+  ],
+  NO_SUCH_FILE: [
+    'Rewind does not hold {0}. It may have been discarded or trimmed; refresh the list.',
+    'Rewind 未保存 {0}。它可能已被丢弃或清理；请刷新列表。',
+  ],
+  NOTHING_TO_UNDO: ['This session has no recall or switch left to undo.', '此会话没有可撤销的撤回或切换。'],
+  NOTHING_TO_UNFOLD: [
+    'No such fold is in the conversation now. If DSH compacted it, recall a message from before the compaction.',
+    '当前对话中没有该折叠。如果它已被 DSH 压缩，请撤回压缩之前的消息。',
+  ],
+  PLAN_STALE: [
+    '{0} changed after the preview. Nothing was moved; preview again.',
+    '{0} 在预览之后发生了变化。未做任何改动；请重新预览。',
+  ],
+  CONTEXT_TOO_LARGE: [
+    'That conversation would not fit the context window of the model ({0} tokens). Pick an earlier message or a larger model.',
+    '该对话会超出模型的上下文窗口（{0} 个 token）。请选择更早的消息或更大的模型。',
+  ],
+  TOO_LARGE: [
+    'That is too large to send ({0} bytes). Open it from the disk.',
+    '内容过大，无法传输（{0} 字节）。请直接从磁盘打开。',
+  ],
+  SESSION_HELD: [
+    'Another DSH process ({0}) has this session open, and two writers would corrupt its log. Use that process, or stop it.',
+    '另一个 DSH 进程（{0}）已打开此会话，同时写入会损坏日志。请使用该进程，或将其停止。',
+  ],
+  CANNOT_RESUME: [
+    'This DSH process cannot open the session ({0}). Open it in "dsh web" and try again.',
+    '此 DSH 进程无法打开该会话（{0}）。请在 “dsh web” 中打开后重试。',
+  ],
+  WORKSPACE_LOCKED: [
+    'Another recall is changing {0}. Wait for it, then try again.',
+    '另一个撤回正在修改 {0}。请等待其结束后重试。',
+  ],
+  WRITE_FAILED: [
+    'A write failed ({0}). The files and the conversation are as they were; mend the cause and try again.',
+    '写入失败（{0}）。文件和对话保持原样；请排除原因后重试。',
+  ],
+  UNFINISHED: [
+    'A recall was interrupted ({0}). No byte is lost. Mend the cause: it is settled before the next step or recall.',
+    '撤回被中断（{0}）。没有丢失任何内容。请排除原因：它会在下一个步骤或撤回之前自动处理。',
+  ],
+  CANCELLED: ['Cancelled. Nothing was changed.', '已取消。未做任何改动。'],
+  UNSUPPORTED_HOST: [
+    'Rewind does not know this DSH ({0}), so it writes nothing to the session. Update Rewind.',
+    'Rewind 不支持此版本的 DSH（{0}），因此不会写入会话。请更新 Rewind。',
+  ],
+  UNSUPPORTED_STORE: [
+    'The stored history is in a format that this Rewind does not know ({0}), and was left untouched. Update Rewind.',
+    '已存储的历史使用了当前 Rewind 不支持的格式（{0}），未做改动。请更新 Rewind。',
+  ],
+  UNAUTHORIZED: ['The token is missing or wrong. Connect again.', '令牌缺失或错误。请重新连接。'],
+  BAD_REQUEST: ['The request is not valid: {0}', '请求无效：{0}'],
+  BAD_COMMAND: ['{0}', '{0}'],
+  INTERNAL: ['Rewind failed: {0}', 'Rewind 出错：{0}'],
+}
+
+/** The cause of a refusal and the way forward. */
+export function refusalText(locale: Locale, refusal: Refusal): string {
+  return say(locale, REFUSALS[refusal.code], refusal.subject)
+}
