@@ -1,0 +1,18 @@
+import Mocha from 'mocha'
+import settings from '../../.mocharc.json' with { type: 'json' }
+
+export interface Tally {
+  passed: number
+  failed: number
+}
+
+/** Runs a mocha suite inside the extension host. `load` imports the test files, once mocha's globals exist. */
+export async function runSuite(load: () => Promise<unknown>): Promise<Tally> {
+  const { timeout, slow } = settings
+  const mocha = new Mocha({ timeout, slow, forbidPending: true, grep: process.env.REWIND_GREP })
+  mocha.suite.emit('pre-require', globalThis, 'editor', mocha)
+  await load()
+  return new Promise((resolve) => {
+    const runner = mocha.run((failed) => resolve({ passed: runner.stats?.passes ?? 0, failed }))
+  })
+}

@@ -1,0 +1,31 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { constants, tmpdir } from 'node:os'
+import { join } from 'node:path'
+
+// Whatever the rig starts or makes ends with this process, also on Ctrl+C.
+
+export interface Stoppable {
+  stop(): Promise<unknown>
+  kill(): void
+}
+
+export const running = new Set<Stoppable>()
+let scratchRoot: string | undefined
+
+/** A new empty folder outside the checkout. Its path is real, and short because it may hold Unix sockets. */
+export function scratch(prefix = 't'): string {
+  scratchRoot ??= mkdtempSync(join(realpathSync.native(tmpdir()), 'rw-'))
+  return mkdtempSync(join(scratchRoot, `${prefix}-`))
+}
+
+process.once('exit', () => {
+  for (const child of running) child.kill()
+  if (scratchRoot) rmSync(scratchRoot, { recursive: true, force: true, maxRetries: 10 })
+})
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  process.on(signal, async () => {
+    await Promise.all([...running].map((child) => child.stop()))
+    process.exit(128 + constants.signals[signal])
+  })
+}

@@ -1,0 +1,67 @@
+import { cpSync, existsSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { PACKAGE_NAME } from '../../host-plugin/src/protocol/index.ts'
+import { builtPlugin } from './artefacts.ts'
+import { cleanEnv } from './child.ts'
+import { scratch } from './lifetime.ts'
+import type { Model } from './model.ts'
+
+export interface Row {
+  id: string
+  /** A package, or the absolute path of a module that imports nothing from `@deepseek-ai`. */
+  name: string
+  config?: object
+}
+
+export interface ProfileOptions {
+  /** `false` leaves the home as it is: stock DSH, or whatever a test has installed there. */
+  plugin?: boolean
+  /** The plugin's config. */
+  config?: object
+  rows?: Row[]
+  /** Patches of DSH's own rows. A `config` replaces the row's whole config. */
+  overrides?: { id: string; config?: object; disabled?: boolean }[]
+  /** The model's, in tokens. */
+  contextWindow?: number
+  /** DSH's own checks of the log, which its shipped profiles leave out. On unless `false`. */
+  invariants?: boolean
+  env?: Record<string, string>
+}
+
+const INVARIANTS: Row[] = [
+  { id: 'invariants', name: '@deepseek-ai/dsh-invariants' },
+  ...['session', 'agent', 'agent-loop', 'compaction', 'commands', 'tools', 'llm'].map((name) => ({
+    id: `${name}-invariant`,
+    name: `@deepseek-ai/dsh-${name}/invariant`,
+  })),
+]
+
+export function dshEnv(home: string, model: Model): Record<string, string> {
+  return {
+    ...cleanEnv(home),
+    DSH_HOME: home,
+    DSH_TELEMETRY_DISABLED: '1',
+    DEEPSEEK_BASE_URL: model.url,
+    DEEPSEEK_SEARCH_BASE_URL: model.url,
+    DEEPSEEK_API_KEY: 'scripted',
+  }
+}
+
+/** Puts the plugin where `profile` resolves it, and returns the arguments that boot that profile. */
+export async function prepareProfile(home: string, profile: string, options: ProfileOptions): Promise<string[]> {
+  const { plugin = true, invariants = true, config, contextWindow, rows = [], overrides = [] } = options
+  const insert = [...(invariants ? INVARIANTS : []), ...rows]
+  if (plugin) {
+    const folder = join(home, 'profiles', profile, 'node_modules', PACKAGE_NAME)
+    if (!existsSync(folder)) cpSync(await builtPlugin(), folder, { recursive: true })
+    insert.push({ id: PACKAGE_NAME, name: PACKAGE_NAME, config })
+  }
+  const models = ['deepseek-v4-flash', 'deepseek-v4-pro'].map((id) => ({
+    id,
+    contextWindow,
+    inputModalities: ['text', 'image'],
+  }))
+  const patch = join(scratch('patch'), 'patch.yml')
+  writeFileSync(patch, JSON.stringify([{ insert }, { id: 'llm-deepseek', config: { models } }, ...overrides]))
+  return ['--profile', profile, '--patch', patch]
+}
