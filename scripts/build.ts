@@ -74,14 +74,14 @@ export async function buildPlugin(folder: string): Promise<void> {
   writeFileSync(join(folder, 'package.json'), `${JSON.stringify(published, null, 2)}\n`)
 }
 
-/** Makes `folder` a complete extension. `finishPlugin` may add to the plugin's package before it is packed. */
-export async function buildExtension(folder: string, finishPlugin?: (plugin: string) => Promise<void>): Promise<void> {
+/** Makes `folder` a complete extension. `finishLib` may add to the plugin's `lib` before it is packed. */
+export async function buildExtension(folder: string, finishLib?: (lib: string) => void): Promise<void> {
   const plugin = join(folder, 'dist/host-plugin')
   const [extension] = await Promise.all([
     bundle('extension/src/main.ts', join(folder, 'dist/extension.cjs'), EXTENSION),
     buildPlugin(plugin),
   ])
-  await finishPlugin?.(plugin)
+  finishLib?.(join(plugin, 'lib'))
   await runNode([PNPM, 'pack', '--out', join(folder, 'dist', TARBALL)], { cwd: plugin })
   copy(
     ROOT,

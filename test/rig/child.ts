@@ -6,7 +6,7 @@ import { until } from './wait.ts'
 
 const GRACE_MS = 10_000
 const SYSTEM_VARIABLES =
-  /^(SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|ProgramFiles|TEMP|TMP|TMPDIR|DISPLAY|XAUTHORITY)$/i
+  /^(SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|ProgramFiles|TEMP|TMP|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XDG_RUNTIME_DIR|XAUTHORITY)$/i
 
 /** Nothing of the caller's DSH set-up, credentials or home gets through. */
 export function cleanEnv(home: string): Record<string, string> {

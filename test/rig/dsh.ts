@@ -20,6 +20,19 @@ export async function serveWeb(profileArgs: string[], port: number, options: { c
   return { child, url: await child.printed(/dsh web: (http:\/\/127\.0\.0\.1:\S+)\s/) }
 }
 
+/** Calls DSH's own HTTP API, or a plugin's channel. */
+export async function callApi<T>(url: string, method: string, payload: object, channel = '/api'): Promise<T> {
+  const response = await fetch(new URL(`${channel}/${method}`, url), {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
+  })
+  if (!response.ok) throw new Error(`${method}: HTTP ${response.status} ${await response.text()}`)
+  const { result } = await response.json()
+  if (!result.ok) throw new Error(`${method}: ${result.error.code}: ${result.error.message}`)
+  return result.value
+}
+
 /** Runs one task under the headless profile, and returns what DSH printed. */
 export async function runHeadless(model: Model, cwd: string, task: string, options: DshOptions = {}): Promise<string> {
   const home = options.home ?? scratch('home')
@@ -33,6 +46,8 @@ export class Dsh {
   readonly home: string
   url = ''
   child!: Child
+  /** What `restart` last laid over the options that this DSH started with. */
+  changes: ProfileOptions = {}
   readonly #options: DshOptions
   readonly #clients: Client[] = []
 
@@ -47,9 +62,6 @@ export class Dsh {
     await dsh.#boot(options, 0)
     return dsh
   }
-
-  /** What `restart` last laid over the options that this DSH started with. */
-  changes: ProfileOptions = {}
 
   /** Keeps the home, and the port, which the system prompt names. `SIGKILL` is a crash. */
   async restart({ signal, ...changes }: ProfileOptions & { signal?: NodeJS.Signals } = {}): Promise<void> {
@@ -90,17 +102,8 @@ export class Dsh {
     return (await this.api<{ items: { sessionId: string; running: boolean }[] }>('session.list')).items
   }
 
-  /** Calls DSH's own HTTP API, or a plugin's channel. */
-  async api<T = unknown>(method: string, payload: object = {}, channel = '/api'): Promise<T> {
-    const response = await fetch(new URL(`${channel}/${method}`, this.url), {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
-    })
-    if (!response.ok) throw new Error(`${method}: HTTP ${response.status} ${await response.text()}`)
-    const { result } = await response.json()
-    if (!result.ok) throw new Error(`${method}: ${result.error.code}: ${result.error.message}`)
-    return result.value
+  api<T = unknown>(method: string, payload: object = {}, channel?: string): Promise<T> {
+    return callApi(this.url, method, payload, channel)
   }
 
   async #boot(options: ProfileOptions, port: number): Promise<void> {

@@ -6,10 +6,10 @@ export interface Tally {
   failed: number
 }
 
-/** Runs a mocha suite inside the extension host. `load` imports the test files, once mocha's globals exist. */
+/** Runs a mocha suite in this process, which may be an extension host. `load` imports the test files, once mocha's globals exist. */
 export async function runSuite(load: () => Promise<unknown>): Promise<Tally> {
   const { timeout, slow } = settings
-  const mocha = new Mocha({ timeout, slow, forbidPending: true, grep: process.env.REWIND_GREP })
+  const mocha = new Mocha({ timeout, slow, forbidOnly: true, forbidPending: true, grep: process.env.REWIND_GREP })
   mocha.suite.emit('pre-require', globalThis, 'editor', mocha)
   await load()
   return new Promise((resolve) => {

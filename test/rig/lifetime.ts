@@ -11,6 +11,10 @@ export interface Stoppable {
 
 export const running = new Set<Stoppable>()
 let scratchRoot: string | undefined
+let stopping = false
+
+/** Whether a signal has asked this process to end. */
+export const isStopping = (): boolean => stopping
 
 /** A new empty folder outside the checkout. Its path is real, and short because it may hold Unix sockets. */
 export function scratch(prefix = 't'): string {
@@ -25,6 +29,8 @@ process.once('exit', () => {
 
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
   process.on(signal, async () => {
+    if (stopping) return
+    stopping = true
     await Promise.all([...running].map((child) => child.stop()))
     process.exit(128 + constants.signals[signal])
   })

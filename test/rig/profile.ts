@@ -1,4 +1,4 @@
-import { cpSync, existsSync, writeFileSync } from 'node:fs'
+import { cpSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { PACKAGE_NAME } from '../../host-plugin/src/protocol/index.ts'
 import { builtPlugin } from './artefacts.ts'
@@ -47,21 +47,29 @@ export function dshEnv(home: string, model: Model): Record<string, string> {
   }
 }
 
-/** Puts the plugin where `profile` resolves it, and returns the arguments that boot that profile. */
+/** Each is written once, since a DSH may be running from it. */
+const staged = new Set<string>()
+
+/** Puts the plugin where `profile` resolves it and DSH's own packages, and returns the row that loads it. */
+export async function stagePlugin(home: string, profile: string): Promise<Row> {
+  const folder = join(home, 'profiles', profile, 'node_modules', PACKAGE_NAME)
+  if (!staged.has(folder)) cpSync(await builtPlugin(), folder, { recursive: true })
+  staged.add(folder)
+  return { id: PACKAGE_NAME, name: PACKAGE_NAME }
+}
+
+/** The arguments that boot `profile` with `patches` laid over it. */
+export function profileArgs(profile: string, patches: object[]): string[] {
+  const file = join(scratch('patch'), 'patch.yml')
+  writeFileSync(file, JSON.stringify(patches))
+  return ['--profile', profile, '--patch', file]
+}
+
 export async function prepareProfile(home: string, profile: string, options: ProfileOptions): Promise<string[]> {
   const { plugin = true, invariants = true, config, contextWindow, rows = [], overrides = [] } = options
   const insert = [...(invariants ? INVARIANTS : []), ...rows]
-  if (plugin) {
-    const folder = join(home, 'profiles', profile, 'node_modules', PACKAGE_NAME)
-    if (!existsSync(folder)) cpSync(await builtPlugin(), folder, { recursive: true })
-    insert.push({ id: PACKAGE_NAME, name: PACKAGE_NAME, config })
-  }
-  const models = ['deepseek-v4-flash', 'deepseek-v4-pro'].map((id) => ({
-    id,
-    contextWindow,
-    inputModalities: ['text', 'image'],
-  }))
-  const patch = join(scratch('patch'), 'patch.yml')
-  writeFileSync(patch, JSON.stringify([{ insert }, { id: 'llm-deepseek', config: { models } }, ...overrides]))
-  return ['--profile', profile, '--patch', patch]
+  if (plugin) insert.push({ ...(await stagePlugin(home, profile)), config })
+  const inputModalities = ['text', 'image']
+  const models = ['deepseek-v4-flash', 'deepseek-v4-pro'].map((id) => ({ id, contextWindow, inputModalities }))
+  return profileArgs(profile, [{ insert }, { id: 'llm-deepseek', config: { models } }, ...overrides])
 }

@@ -1,0 +1,53 @@
+const HOST = '^host-plugin/src/'
+const PROTOCOL = `${HOST}protocol/`
+const WEB = `${HOST}web/`
+/** A package that is not installed, such as one that DSH's page supplies, keeps its bare name as its path. */
+const library = (/** @type {string} */ name) => `(^|node_modules/)${name}`
+const FRAMEWORK = library('@deepseek-ai/(cordis|schemastery)(/|$)')
+const PURE = `${HOST}(timeline/|recall/plan[^/]*\\.ts$)`
+const EFFECTS = ['^(node:)?fs(/|$)', library('(@types/)?vscode(/|$)'), library('@deepseek-ai/cordis')]
+
+/** @type {import('dependency-cruiser').IConfiguration} */
+module.exports = {
+  forbidden: [
+    {
+      name: 'extension-knows-only-the-protocol',
+      from: { path: '^extension/' },
+      to: { path: '^host-plugin/', pathNot: PROTOCOL },
+    },
+    {
+      name: 'page-knows-only-the-protocol',
+      from: { path: WEB },
+      to: { path: '^host-plugin/', pathNot: [PROTOCOL, WEB] },
+    },
+    {
+      name: 'protocol-imports-only-zod',
+      from: { path: PROTOCOL },
+      to: { pathNot: [PROTOCOL, library('zod/')] },
+    },
+    {
+      name: 'only-the-adapter-knows-dsh',
+      from: { pathNot: [`${HOST}dsh/`, WEB, `${HOST}(index|config)\\.ts$`] },
+      to: { path: library('@deepseek-ai/') },
+    },
+    {
+      name: 'entry-knows-only-the-framework',
+      from: { path: `${HOST}(index|config)\\.ts$` },
+      to: { path: library('@deepseek-ai/'), pathNot: FRAMEWORK },
+    },
+    {
+      name: 'page-knows-only-client-packages',
+      from: { path: WEB },
+      to: { path: library('@deepseek-ai/'), pathNot: [FRAMEWORK, library('@deepseek-ai/dsh-client-')] },
+    },
+    { name: 'planners-are-pure', from: { path: PURE }, to: { path: EFFECTS } },
+    // An import of types alone is erased, so it closes no cycle.
+    { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
+  ].map((rule) => ({ severity: 'error', ...rule })),
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    // The boundaries hold for types too.
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['import', 'require', 'node', 'default'] },
+  },
+}

@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { globSync } from 'node:fs'
+import { pathToFileURL } from 'node:url'
+import type { Tally } from '../test/rig/in-host.ts'
+import { inRoot, NODE } from './paths.ts'
+
+export const BIOME = inRoot('node_modules/@biomejs/biome/bin/biome')
+
+const LINTERS = {
+  Biome: [BIOME, 'check', '--error-on-warnings'],
+  tsc: [inRoot('node_modules/typescript/bin/tsc')],
+  'dependency-cruiser': [
+    inRoot('node_modules/dependency-cruiser/bin/dependency-cruiser.mjs'),
+    'extension/src',
+    'host-plugin/src',
+  ],
+}
+
+/** Runs a Node script on this terminal, and answers whether it succeeded. */
+export async function runAttached(args: string[]): Promise<boolean> {
+  const [code] = await once(spawn(NODE, args, { stdio: 'inherit' }), 'exit')
+  return code === 0
+}
+
+/** A linter adds to the tally only when it fails, so that `passed` counts tests. */
+export async function lint(): Promise<Tally> {
+  let failed = 0
+  for (const [name, args] of Object.entries(LINTERS)) {
+    const clean = await runAttached(args)
+    console.log(`${name}: ${clean ? 'ok' : 'FAILED'}`)
+    if (!clean) failed++
+  }
+  return { passed: 0, failed }
+}
+
+async function mocha(folder: string): Promise<Tally> {
+  const { runSuite } = await import('../test/rig/in-host.ts')
+  return runSuite(async () => {
+    for (const file of globSync(`test/${folder}/**/*.test.ts`).sort()) await import(pathToFileURL(file).href)
+  })
+}
+
+/** Quickest first. */
+const SUITES: Record<string, (name: string) => Promise<Tally>> = {
+  lint,
+  unit: mocha,
+  rig: mocha,
+  host: mocha,
+  web: mocha,
+  editor: async () => (await import('../test/rig/editor-suite.ts')).runEditorSuite(),
+  ui: mocha,
+  install: mocha,
+}
+
+/** Runs the named suites, or all. One that cannot run counts as a failure, and the rest still run. */
+export async function test(names: string[]): Promise<boolean> {
+  const known = Object.keys(SUITES)
+  const unknown = names.find((name) => !known.includes(name))
+  if (unknown) throw new Error(`There is no suite "${unknown}". The suites are: ${known.join(', ')}.`)
+
+  const total: Tally = { passed: 0, failed: 0 }
+  const failing: string[] = []
+  for (const [name, run] of Object.entries(SUITES)) {
+    if (names.length > 0 && !names.includes(name)) continue
+    console.log(`\n== ${name}`)
+    const { passed, failed } = await run(name).catch((error: unknown) => {
+      console.error(error)
+      return { passed: 0, failed: 1 }
+    })
+    total.passed += passed
+    total.failed += failed
+    if (failed > 0) failing.push(name)
+  }
+  if (failing.length > 0) console.log(`\nFailures in: ${failing.join(', ')}`)
+  console.log(`\n${total.passed} passed, ${total.failed} failed`)
+  return total.failed === 0
+}
