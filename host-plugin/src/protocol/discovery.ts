@@ -1,4 +1,5 @@
 import * as z from 'zod/mini'
+import { RewindError } from './errors.ts'
 
 /** Raised whenever a client and a host of different numbers could not work together. */
 export const PROTOCOL_VERSION = 1
@@ -14,6 +15,10 @@ export const QUARANTINE_FOLDER = [...STORAGE_FOLDER, 'quarantine'] as const
 export const MAX_REQUEST_BYTES = 48 * 1024 * 1024
 /** `content` and `quarantineRead` refuse a larger file with `TOO_LARGE`. */
 export const MAX_CONTENT_BYTES = 32 * 1024 * 1024
+
+export function assertSendable(bytes: number): void {
+  if (bytes > MAX_CONTENT_BYTES) throw new RewindError('TOO_LARGE', `${bytes} > ${MAX_CONTENT_BYTES}`)
+}
 
 /** A `*.json` file in the hosts folder. One that a killed process left behind refuses connections. */
 export const Announcement = z.object({

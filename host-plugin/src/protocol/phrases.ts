@@ -79,11 +79,11 @@ const NOTES: Record<Note['kind'], Phrase> = {
     'The conversation will be large enough for DSH to compact it ({0} tokens).',
     '对话将达到 DSH 自动压缩的阈值（{0} 个 token）。',
   ],
-  'todos-stay': ['The to-do list is not rewound.', '待办列表不会回退。'],
-  'goal-stays': ['The goal is not rewound: {0}', '目标不会回退：{0}'],
+  'todos-reset': ['The to-do list goes back to what it was then.', '待办列表恢复为当时的状态。'],
+  'goal-restored': ['The goal of that time comes back, paused: {0}', '恢复当时的目标（已暂停）：{0}'],
   'goal-cleared': ['The goal was set later, and is cleared: {0}', '目标是之后设置的，将被清除：{0}'],
-  'plan-mode-stays': ['Plan mode is not rewound.', '计划模式不会回退。'],
-  'plan-mode-reset': ['Plan mode goes back to {0}.', '计划模式恢复为 {0}。'],
+  'plan-mode-on': ['Plan mode is turned on again.', '计划模式将重新开启。'],
+  'plan-mode-off': ['Plan mode is turned off again.', '计划模式将重新关闭。'],
   'queued-prompts': ['Queued prompts stay queued ({0}).', '排队中的消息保持排队（{0}）。'],
 }
 

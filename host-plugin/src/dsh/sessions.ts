@@ -1,0 +1,108 @@
+import { statSync } from 'node:fs'
+import type { Session, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import { messageOf, RewindError, type SessionSummary } from '../protocol/index.ts'
+import { assertKnownFormat } from './formats.ts'
+import { isSubagent, SessionLog } from './session-log.ts'
+import type { Agent, Context } from './types.ts'
+
+/** DSH's sessions, live and cold. */
+export class Sessions {
+  private readonly ctx: Context
+  private readonly checkpointTool: () => string
+  private readonly logs = new WeakMap<Session, SessionLog>()
+  /** DSH gives the same events for as long as a cold log is unchanged and in its own cache. */
+  private readonly coldLogs = new WeakMap<object, SessionLog>()
+
+  /** `onChange` hears of each change to a live session that a client would show. */
+  constructor(ctx: Context, checkpointTool: () => string, onChange: (agent: Agent) => void) {
+    this.ctx = ctx
+    this.checkpointTool = checkpointTool
+    ctx.on('session/event', (session, event) => {
+      const agent = this.logs.get(session)?.read(event) && this.agent(session.id)
+      if (agent) onChange(agent)
+    })
+  }
+
+  /** Reads the log at the first call, and follows it from then on. */
+  logOf({ session }: Pick<Agent, 'session'>): SessionLog {
+    let log = this.logs.get(session)
+    if (!log) {
+      assertKnownFormat(session.header)
+      log = new SessionLog(session.header, session.events, this.checkpointTool())
+      this.logs.set(session, log)
+    }
+    return log
+  }
+
+  agent(sessionId: string): Agent | undefined {
+    return this.ctx.agents.get(sessionId as SessionId)
+  }
+
+  /** Starts no agent. */
+  async read(sessionId: string): Promise<SessionLog> {
+    const agent = this.agent(sessionId)
+    if (agent) return this.logOf(agent)
+    const stored = await this.ctx
+      .get('sessionPersistence')
+      ?.inspect(sessionId as SessionId)
+      .catch(async (cause: unknown) => {
+        const exists = (await this.headers()).some((header) => header.id === sessionId)
+        if (exists) throw new RewindError('CANNOT_RESUME', messageOf(cause), { cause })
+      })
+    if (!stored) throw new RewindError('NO_SUCH_SESSION', sessionId)
+    assertKnownFormat(stored.meta)
+    const last = stored.events.at(-1) ?? stored.meta
+    const log = this.coldLogs.get(last) ?? new SessionLog(stored.meta, stored.events, this.checkpointTool())
+    this.coldLogs.set(last, log)
+    return log
+  }
+
+  get canResume(): boolean {
+    return this.ctx.get('apiProxy') !== undefined
+  }
+
+  /** Opens a cold session as DSH's own page would, with the tools of its preset. */
+  async resume(sessionId: string): Promise<Agent> {
+    const { cwd } = (await this.read(sessionId)).ref
+    const proxy = this.ctx.get('apiProxy')
+    if (!proxy) throw new RewindError('CANNOT_RESUME', sessionId)
+    const { result } = await proxy.sessions.create({
+      rpcId: rpcId(),
+      payload: { sessionId: sessionId as SessionId, cwd },
+    })
+    const agent = this.agent(sessionId)
+    if (!agent) throw new RewindError('CANNOT_RESUME', result.ok ? sessionId : result.error.message)
+    return agent
+  }
+
+  summaryOf(agent: Agent): SessionSummary {
+    const { ref, title, updatedAt } = this.logOf(agent)
+    return { id: ref.id, title, cwd: ref.cwd, updatedAt, state: agent.status }
+  }
+
+  /** The root sessions whose folder `wanted` accepts. It reads their headers and DSH's cache of titles, and no log. */
+  async list(wanted: (cwd: string) => boolean): Promise<SessionSummary[]> {
+    const live = this.ctx.agents.list().map(({ session }) => session.header)
+    const headers = new Map([...(await this.headers()), ...live].map((header) => [header.id, header]))
+    const summaries = [...headers.values()].flatMap((header): SessionSummary | [] => {
+      if (isSubagent(header) || header.cwd === undefined || !wanted(header.cwd)) return []
+      const agent = this.agent(header.id)
+      if (agent && this.logs.has(agent.session)) return this.summaryOf(agent)
+      const location = this.ctx.get('sessionPersistence')?.locate(header)
+      const updatedAt = (location && statSync(location.path, { throwIfNoEntry: false })?.mtimeMs) ?? header.createdAt
+      const title = this.ctx.get('sessionProjectionCache')?.cachedSnapshot(header)?.values.title ?? ''
+      return { id: header.id, title, cwd: header.cwd, updatedAt, state: agent?.status ?? 'cold' }
+    })
+    return summaries.sort((a, b) => b.updatedAt - a.updatedAt)
+  }
+
+  private async headers(): Promise<SessionHeader[]> {
+    return (await this.ctx.get('sessionPersistence')?.list()) ?? []
+  }
+}
+
+type Proxy = NonNullable<Context['apiProxy']>
+
+export function rpcId(): Parameters<Proxy['sessions']['create']>[0]['rpcId'] {
+  return crypto.randomUUID() as ReturnType<typeof rpcId>
+}

@@ -1,0 +1,100 @@
+import { join } from 'node:path'
+import type { Config } from './config.ts'
+import { watchActivity } from './dsh/activity.ts'
+import { ControlTurns } from './dsh/control-turn.ts'
+import { Families } from './dsh/family.ts'
+import { afterStartup, dshHome, warnings, watchRoots, webUrl } from './dsh/lifecycle.ts'
+import { Sessions } from './dsh/sessions.ts'
+import type { Agent, Context } from './dsh/types.ts'
+import { filterRequests } from './dsh/wire-filter.ts'
+import type { RewindService } from './entry/api.ts'
+import { rewindCommand } from './entry/command.ts'
+import { claimNames } from './entry/names.ts'
+import { Roster } from './entry/roster.ts'
+import { createService } from './entry/service.ts'
+import { startSocketServer } from './entry/socket-server.ts'
+import { Folds } from './fold/folds.ts'
+import { PACKAGE_NAME } from './protocol/index.ts'
+import { Completion } from './recall/completion.ts'
+import { Recalls } from './recall/recalls.ts'
+import { fileNameOf, layoutOf, openStore } from './store/layout.ts'
+import { ToolKinds } from './tracking/tool-kinds.ts'
+import { Tracker } from './tracking/tracker.ts'
+import { Files } from './worker/client.ts'
+
+export { Config } from './config.ts'
+export type { CallOptions, RewindService } from './entry/api.ts'
+export type { ErrorCode, FoldResult, Outcome, Plan, PlanOptions, Target } from './protocol/index.ts'
+export { RewindError } from './protocol/index.ts'
+
+declare module '@deepseek-ai/cordis' {
+  interface Context {
+    rewind: RewindService
+  }
+}
+
+export const name: string = PACKAGE_NAME
+export const inject: string[] = ['agents', 'sessions', 'tools', 'llm', 'systemPrompt']
+
+export function apply(ctx: Context, config: Config): void {
+  const warn = warnings()
+  /** A fault of ours costs a feature, and never DSH's start. */
+  const attempt = <T>(task: () => T): T | undefined => {
+    try {
+      return task()
+    } catch (error) {
+      warn(error)
+      return undefined
+    }
+  }
+  const layout = layoutOf(dshHome())
+  const store = attempt(() => openStore(layout))
+  const quarantineFolder = (sessionId: string): string => join(layout.quarantine, fileNameOf(sessionId))
+  const onChange = (agent: Agent): void => roster.statusChanged(agent)
+
+  const files = new Files({ ...config, dshHome: dshHome() }, warn)
+  const kinds = new ToolKinds()
+  const tracker = new Tracker(files, warn)
+  const families = new Families(ctx)
+  const sessions = new Sessions(ctx, () => (kinds.own.size > 0 ? config.checkpointToolName : ''), onChange)
+  const completion = new Completion(ctx, sessions, files, layout.journals)
+  const turns = new ControlTurns(ctx, (agent) => completion.overdue(agent), warn)
+  const recalls = new Recalls({ ctx, sessions, families, turns, completion, files, kinds, quarantineFolder, onChange })
+  const folds = new Folds({ ctx, config, sessions, turns, files, onChange })
+  const stateOf = (agent: Agent) =>
+    recalls.isMoving(agent) ? 'rewinding' : folds.isFolding(agent) ? 'folding' : undefined
+  const roster: Roster = new Roster({
+    ctx,
+    layout: store,
+    sessions,
+    turns,
+    completion,
+    tracker,
+    stateOf,
+    onError: warn,
+  })
+  const service = createService({ ctx, sessions, families, roster, recalls, folds, files })
+  const command = rewindCommand(config.commandName, service, roster, quarantineFolder)
+
+  filterRequests(ctx)
+  watchActivity(ctx, { sessions, families, tracker, kinds })
+  attempt(() => ctx.provide('rewind', service))
+  if (store && completion.anyJournal) files.call('recover', undefined).catch(warn)
+
+  let server: Promise<(() => void) | undefined> | undefined
+  afterStartup(ctx, () => {
+    claimNames(ctx, { config, service, sessions, command, kinds, warn })
+    watchRoots(ctx, roster, warn)
+    const info = () => ({ canResume: sessions.canResume, webUrl: webUrl(ctx) })
+    if (store)
+      server = startSocketServer(layout.hosts, { service, pushes: roster.pushes, info }).catch(
+        (error) => void warn(error),
+      )
+  })
+  ctx.effect(() => async () => {
+    attempt((await server) ?? (() => {}))
+    await recalls.drain()
+    await files.dispose()
+    attempt(() => roster.dispose())
+  })
+}

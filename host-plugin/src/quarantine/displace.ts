@@ -1,0 +1,76 @@
+import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync } from 'node:fs'
+import { basename, dirname } from 'node:path'
+import type { QuarantinedFile, QuarantineSlot } from '../protocol/index.ts'
+import { createFile, eachOverlapped, syncFolders } from '../store/durable.ts'
+import { unlessMissing } from '../store/errno.ts'
+import { fsPath, isInside } from '../store/paths.ts'
+import { labelOf } from '../tracking/label.ts'
+import type { Write } from '../tracking/records.ts'
+import type { Quarantine } from './quarantine.ts'
+
+/** The manifest's entries for the files and symlinks that these writes replace or remove. */
+export function displacedBy(root: string, writes: readonly Write[]): QuarantinedFile[] {
+  return writes.flatMap(({ path, before, after }, index): QuarantinedFile[] => {
+    const label = labelOf(root, path)
+    const name = isInside(root, path) ? `files/${label}` : `outside/${index}/${basename(path)}`
+    if (before.kind === 'link')
+      return [{ name, path, label, kind: 'link', size: Buffer.byteLength(before.target), mode: 0o777 }]
+    if (before.kind !== 'file' || (after.kind === 'file' && after.hash === before.hash)) return []
+    return [{ name, path, label, kind: 'file', size: before.size, mode: before.mode }]
+  })
+}
+
+/**
+ * Gives the file at `from` the second name `to`, or else a durable copy with this mode. A link costs no bytes, works
+ * on a full disk, and keeps what a program that still has the file open writes to it later.
+ */
+export async function linkOrCopy(from: string, to: string, mode: number): Promise<void> {
+  try {
+    // A file that has another name already could be changed through that one.
+    if (lstatSync(fsPath(from)).nlink === 1) return linkSync(fsPath(from), fsPath(to))
+  } catch {
+    // Another volume, or a file system without links. Any other cause fails the copy too.
+  }
+  await createFile(to, readFileSync(fsPath(from)), mode)
+}
+
+export interface Guard {
+  /** Throws unless the path is as planned. */
+  check(path: string): void
+  accept(path: string): void
+}
+
+/** Makes a slot's files durable in the quarantine, and leaves the originals in place. */
+export async function displace(
+  quarantine: Quarantine,
+  slot: QuarantineSlot,
+  writes: readonly Write[],
+  guard: Guard,
+): Promise<void> {
+  const top = dirname(quarantine.folderOf(slot.sessionId))
+  const folders = new Set<string>()
+  for (const { name } of slot.files) {
+    let folder = dirname(quarantine.pathOf(slot, name))
+    if (!folders.has(folder)) mkdirSync(fsPath(folder), { recursive: true, mode: 0o700 })
+    for (; !folders.has(folder) && isInside(top, folder); folder = dirname(folder)) folders.add(folder)
+  }
+  quarantine.writeManifest(slot)
+  const states = new Map(writes.map(({ path, before }) => [path, before]))
+  await eachOverlapped(slot.files, async ({ name, path }) => {
+    const [state, kept] = [states.get(path), quarantine.pathOf(slot, name)]
+    guard.check(path)
+    const keeping =
+      state?.kind === 'link'
+        ? createFile(kept, Buffer.from(fsPath(state.target)), 0o600)
+        : linkOrCopy(path, kept, 0o600)
+    // Before the wait: a link has stamped the file by now, and a copy has read it.
+    guard.accept(path)
+    await keeping
+  })
+  syncFolders(folders)
+}
+
+/** Once the originals are gone, their bytes are for the owner alone to read. The manifest keeps the modes. */
+export function restrict(quarantine: Quarantine, slot: QuarantineSlot): void {
+  for (const { name } of slot.files) unlessMissing(() => chmodSync(fsPath(quarantine.pathOf(slot, name)), 0o600))
+}

@@ -1,0 +1,128 @@
+import { readdirSync, readFileSync, rmdirSync, rmSync, statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import * as z from 'zod/mini'
+import { assertSendable, type QuarantinedFile, QuarantineSlot, RewindError } from '../protocol/index.ts'
+import { replaceFile } from '../store/durable.ts'
+import { codeOf, unlessMissing } from '../store/errno.ts'
+import { fileNameOf } from '../store/layout.ts'
+import { fsPath, isInside } from '../store/paths.ts'
+
+const MANIFEST = 'manifest.json'
+
+const Manifest = z.extend(QuarantineSlot, { format: z.literal(1) })
+
+export interface SlotId {
+  readonly sessionId: string
+  readonly slot: string
+}
+
+function removeIfEmpty(folder: string): boolean {
+  try {
+    rmdirSync(fsPath(folder))
+    return true
+  } catch (error) {
+    if (['ENOTEMPTY', 'EEXIST', 'ENOENT'].includes(codeOf(error) ?? '')) return false
+    throw error
+  }
+}
+
+/** The displaced files, as plain files: `<session>/<slot>/` holds one operation's, with their manifest. */
+export class Quarantine {
+  private readonly root: string
+
+  constructor(root: string) {
+    this.root = root
+  }
+
+  folderOf(sessionId: string, slot?: string): string {
+    return join(this.root, fileNameOf(sessionId), slot === undefined ? '' : fileNameOf(slot))
+  }
+
+  /** Where a file of a slot lies. A manifest is the user's to edit, so its names are not trusted. */
+  pathOf({ sessionId, slot }: SlotId, name: string): string {
+    const folder = this.folderOf(sessionId, slot)
+    const path = join(folder, name)
+    if (path === folder || !isInside(folder, path)) throw new RewindError('NO_SUCH_FILE', name)
+    return path
+  }
+
+  writeManifest(slot: QuarantineSlot): void {
+    const text = JSON.stringify({ format: 1, ...slot }, undefined, 2)
+    replaceFile(join(this.folderOf(slot.sessionId, slot.slot), MANIFEST), `${text}\n`)
+  }
+
+  /** The manifest, less the files that someone has deleted by hand. */
+  slot(id: SlotId): QuarantineSlot | undefined {
+    return this.read(this.folderOf(id.sessionId, id.slot))
+  }
+
+  /** Newest first. */
+  list(sessionId?: string): QuarantineSlot[] {
+    const within = (folder: string): string[] =>
+      unlessMissing(() => readdirSync(folder).map((name) => join(folder, name))) ?? []
+    const sessions = sessionId === undefined ? within(this.root) : [this.folderOf(sessionId)]
+    const slots = sessions.flatMap(within).flatMap((folder) => this.read(folder) ?? [])
+    return slots.filter((slot) => slot.files.length > 0).sort((a, b) => b.time - a.time)
+  }
+
+  /** Only a file that the manifest names is served. */
+  find(id: SlotId, name: string): { slot: QuarantineSlot; file: QuarantinedFile; path: string } {
+    const slot = this.slot(id)
+    const file = slot?.files.find((each) => each.name === name)
+    if (!slot || !file) throw new RewindError('NO_SUCH_FILE', name)
+    return { slot, file, path: this.pathOf(id, name) }
+  }
+
+  bytes(id: SlotId, name: string): Buffer {
+    const path = fsPath(this.find(id, name).path)
+    assertSendable(statSync(path).size)
+    return readFileSync(path)
+  }
+
+  /** Deletes a whole session's files, one slot's, or one file. */
+  discard(sessionId: string, slot?: string, name?: string): void {
+    if (name !== undefined) {
+      const id = { sessionId, slot: slot ?? '' }
+      this.find(id, name)
+      this.retain(id, (file) => file.name !== name)
+      return
+    }
+    const folder = this.folderOf(sessionId, slot)
+    if (!statSync(folder, { throwIfNoEntry: false })) throw new RewindError('NO_SUCH_FILE', slot ?? sessionId)
+    rmSync(folder, { recursive: true, force: true })
+    removeIfEmpty(this.folderOf(sessionId))
+  }
+
+  /** Deletes the files of a slot that `keep` refuses, and the slot if none is left. */
+  retain(id: SlotId, keep: (file: QuarantinedFile) => boolean): void {
+    const folder = this.folderOf(id.sessionId, id.slot)
+    if (!statSync(folder, { throwIfNoEntry: false })) return
+    const slot = this.slot(id)
+    const files = slot?.files.filter(keep) ?? []
+    if (!slot || files.length === 0) {
+      this.discard(id.sessionId, id.slot)
+      return
+    }
+    const kept = new Set(files)
+    for (const file of slot.files.filter((each) => !kept.has(each))) {
+      let path = this.pathOf(id, file.name)
+      rmSync(fsPath(path), { force: true })
+      do path = dirname(path)
+      while (removeIfEmpty(path))
+    }
+    this.writeManifest({ ...slot, files })
+  }
+
+  private read(folder: string): QuarantineSlot | undefined {
+    const text = unlessMissing(() => readFileSync(join(folder, MANIFEST), 'utf8'))
+    try {
+      const { format: _, ...slot } = Manifest.parse(JSON.parse(text ?? ''))
+      const exists = ({ name }: QuarantinedFile): unknown =>
+        statSync(fsPath(join(folder, name)), { throwIfNoEntry: false })
+      return { ...slot, files: slot.files.filter(exists) }
+    } catch {
+      // Its files stay on disk, where they need no manifest to be read, and it hides no other slot.
+      return undefined
+    }
+  }
+}

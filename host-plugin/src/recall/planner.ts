@@ -1,0 +1,158 @@
+import { createHash } from 'node:crypto'
+import {
+  type Coverage,
+  type FileDiff,
+  type FileState,
+  type Note,
+  nameSome,
+  type PlanOptions,
+  type PlanRow,
+  sameState,
+} from '../protocol/index.ts'
+import { gitHead } from '../tracking/git-head.ts'
+import type { History } from '../tracking/history.ts'
+import { labelOf } from '../tracking/label.ts'
+import type { Change } from '../tracking/records.ts'
+import { coverageOf, leftBehind, unique, unproven } from './plan-coverage.ts'
+import { type FilePlan, planFiles } from './plan-files.ts'
+import type { Present } from './plan-path.ts'
+import { driftedPaths, type Reach, selectTurns } from './plan-turns.ts'
+import { countLines, MAX_TEXT_BYTES } from './text.ts'
+
+const MAX_COUNTS_KEPT = 50_000
+const EMPTY = Buffer.alloc(0)
+
+export interface FileRequest {
+  readonly reach: Reach
+  readonly options: PlanOptions
+  /** The agent's files are not this machine's. */
+  readonly remote: boolean
+}
+
+/** The files' share of a plan. */
+export interface FileView {
+  /** Differs whenever the rows or the writes do. */
+  readonly digest: string
+  readonly rows: PlanRow[]
+  readonly coverage: Coverage
+  readonly notes: Note[]
+}
+
+export interface Planned extends FileView, Pick<FilePlan, 'writes' | 'flips'> {
+  /** The labels of the paths in which files and conversation will disagree. */
+  readonly disagreeing: string[]
+  /** The agent may have changed more than is known. */
+  readonly incomplete: boolean
+}
+
+/** A preview and its apply count the same lines. */
+const counts = new Map<string, FileDiff['lines']>()
+
+function linesOf({ before, after }: Change, present: Pick<Present, 'read'>): FileDiff['lines'] {
+  const sides = [before, after]
+  if (sides.some((side) => (side.kind === 'file' ? side.size > MAX_TEXT_BYTES : side.kind !== 'absent')))
+    return undefined
+  const key = sides.map((side) => (side.kind === 'file' ? side.hash : '')).join()
+  if (!counts.has(key)) {
+    const [old, now] = sides.map((side: FileState) => (side.kind === 'file' ? present.read(side.hash) : EMPTY))
+    if (counts.size >= MAX_COUNTS_KEPT) counts.clear()
+    counts.set(key, old && now && countLines(old, now))
+  }
+  return counts.get(key)
+}
+
+/** The net change of each path, for each group of anchors. Lines are counted where `present` is given. */
+export function netChanges(
+  history: History,
+  root: string,
+  groups: readonly string[][],
+  present?: Pick<Present, 'read'>,
+): FileDiff[][] {
+  const nets = groups.map(() => new Map<string, Change>())
+  const netOf = new Map(groups.flatMap((anchors, index) => anchors.map((anchor) => [anchor, nets[index]])))
+  for (const { path, before, after, doubt, record } of history.changes) {
+    const net = netOf.get(record.anchor)
+    const earlier = net?.get(path)
+    net?.set(path, { path, before: earlier?.before ?? before, after, doubt: earlier?.doubt ?? doubt })
+  }
+  const isOfFile = ({ before, after }: Change): boolean =>
+    [before, after].some(({ kind }) => kind !== 'absent' && kind !== 'folder')
+  return nets.map((net) =>
+    [...net.values()]
+      .filter((change) => isOfFile(change) && !sameState(change.before, change.after))
+      .sort((a, b) => (a.path < b.path ? -1 : 1))
+      .map((change) => ({ ...change, label: labelOf(root, change.path), lines: present && linesOf(change, present) })),
+  )
+}
+
+function notesOf(history: History, root: string, reach: Reach, strays: readonly string[]): Note[] {
+  const anchors = new Set(reach.anchors)
+  const notes: Note[] = []
+  const then = history.openings.find(({ anchor }) => anchors.has(anchor))?.head
+  const now = then && gitHead(root)
+  const short = (head = '?'): string => (head.startsWith('refs/') ? head : head.slice(0, 8))
+  if (then !== now) notes.push({ kind: 'head-moved', subject: `${short(then)} → ${short(now)}` })
+  const excluded = unique(history.records.flatMap((record) => (anchors.has(record.anchor) && record.excluded) || []))
+  if (excluded.length > 0)
+    notes.push({ kind: 'excluded-changed', subject: nameSome(excluded.map((path) => labelOf(root, path))) })
+  if (strays.length > 0) notes.push({ kind: 'process-running', subject: nameSome(strays) })
+  return notes
+}
+
+/** Everything about the files that a preview shows and its apply does. `running` is what the session has left running. */
+export function planFileSide(
+  history: History,
+  root: string,
+  { reach, options, remote }: FileRequest,
+  present: Present,
+  running: { live: readonly string[]; strays: readonly string[] },
+): Planned {
+  const label = (path: string): string => labelOf(root, path)
+  const turns = remote ? [] : selectTurns(history, reach)
+  const unknown = unproven(history, reach, running.live, label)
+  if (!turns && !unknown.some(({ kind }) => kind === 'trimmed'))
+    unknown.push({ kind: 'trimmed', subjects: [], tools: [] })
+  if (remote && unknown.length > 0)
+    unknown.splice(0, unknown.length, {
+      kind: 'remote',
+      subjects: [],
+      tools: unique(reach.calls.map(({ tool }) => tool)),
+    })
+  let files = planFiles(turns ?? [], present, options)
+  let coverage = coverageOf(files, unknown, label)
+  let disagreeing = [...leftBehind(files).values()].flat().map(({ path }) => path)
+  if (options.scope === 'chat') {
+    disagreeing = files.rows.map(({ path }) => path)
+    files = { rows: [], writes: [], flips: [], doubted: [] }
+    const nothingLeft = disagreeing.length + unknown.length === 0
+    coverage = nothingLeft
+      ? coverage
+      : { verdict: 'none', reasons: [{ kind: 'chat-only', subjects: disagreeing.map(label), tools: [] }] }
+  } else if (options.scope === 'files') disagreeing = files.rows.filter((row) => row.ticked).map(({ path }) => path)
+  if (options.scope !== 'files') disagreeing = disagreeing.concat(driftedPaths(history, reach))
+  const rows = files.rows.map(({ path, before, after, action, ticked, obstacle, doubt }) => {
+    return {
+      path,
+      label: label(path),
+      before,
+      after,
+      action,
+      ticked,
+      obstacle,
+      doubt,
+      lines: linesOf({ path, before, after }, present),
+    }
+  })
+  return {
+    digest: createHash('sha256')
+      .update(JSON.stringify([rows, files.writes, coverage]))
+      .digest('hex'),
+    rows,
+    coverage,
+    notes: notesOf(history, root, reach, running.strays),
+    writes: files.writes,
+    flips: files.flips,
+    disagreeing: unique(disagreeing).map(label),
+    incomplete: options.scope !== 'files' && unknown.length > 0,
+  }
+}

@@ -1,0 +1,161 @@
+import { readFileSync } from 'node:fs'
+import { assertSendable, type FileDiff, type FileState, RewindError, rowText } from '../protocol/index.ts'
+import type { Quarantine, SlotId } from '../quarantine/quarantine.ts'
+import type { ContentStore } from '../store/content-store.ts'
+import { fromBytes, fsPath } from '../store/paths.ts'
+import { newOperationId } from '../timeline/ids.ts'
+import type { ActivityBoard } from '../tracking/activity-board.ts'
+import type { Edits } from '../tracking/edits.ts'
+import { labelOf } from '../tracking/label.ts'
+import type { Ledgers } from '../tracking/ledgers.ts'
+import { realPath } from '../tracking/real-path.ts'
+import { hashesOf, type SessionRef } from '../tracking/records.ts'
+import type { Windows } from '../tracking/windows.ts'
+import { Disk } from './disk.ts'
+import type { DueMove, Intent } from './journal.ts'
+import { planFiles } from './plan-files.ts'
+import { type FileRequest, type FileView, netChanges, type Planned, planFileSide } from './planner.ts'
+import type { Transactions, Watcher } from './transactions.ts'
+
+export interface ApplyRequest extends FileRequest {
+  readonly move: Pick<DueMove, 'kind' | 'ref' | 'from' | 'operationId'>
+  /** The session's title, for the quarantine. */
+  readonly title: string
+  /** Of the plan that the user saw, if they saw one. */
+  readonly digest: string | undefined
+}
+
+export interface Applied {
+  readonly view: FileView
+  readonly due: DueMove
+  readonly quarantined: number
+  /** The files that are gone now. */
+  readonly removed: string[]
+}
+
+interface Parts {
+  readonly content: ContentStore
+  readonly ledgers: Ledgers
+  readonly board: ActivityBoard
+  readonly windows: Windows
+  readonly edits: Edits
+  readonly quarantine: Quarantine
+  readonly transactions: Transactions
+  onError(error: unknown): void
+}
+
+function viewOf({ digest, rows, coverage, notes }: Planned): FileView {
+  return { digest, rows, coverage, notes }
+}
+
+/** The file side of every move: shows it, and does it. */
+export class Restorer {
+  private readonly parts: Parts
+  /** The rows of each session's latest preview, to name what has changed when its plan is stale. */
+  private readonly previewed = new Map<string, FileView['rows']>()
+
+  constructor(parts: Parts) {
+    this.parts = parts
+  }
+
+  async changes(session: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
+    const { windows, ledgers, content } = this.parts
+    await windows.settled(session.id)
+    return netChanges(ledgers.history(session), realPath(session.cwd), groups, withLines ? content : undefined)
+  }
+
+  /** Serves what the session's records name, and what its plans named, for which the caller vouches. */
+  content(session: SessionRef, hash: string, vouched: boolean): Buffer {
+    const known = vouched || hashesOf(this.parts.ledgers.history(session).changes).includes(hash)
+    const bytes = known ? this.parts.content.read(hash) : undefined
+    if (!bytes) throw new RewindError('NO_SUCH_FILE', hash)
+    assertSendable(bytes.length)
+    return bytes
+  }
+
+  async plan(session: SessionRef, request: FileRequest): Promise<FileView> {
+    const view = viewOf(await this.planned(session, request, new Disk(this.parts.content)))
+    this.previewed.set(session.id, view.rows)
+    return view
+  }
+
+  apply(session: SessionRef, request: ApplyRequest, watcher: Watcher): Promise<Applied> {
+    const root = realPath(session.cwd)
+    return this.parts.transactions.locked(root, async () => {
+      const disk = new Disk(this.parts.content)
+      const planned = await this.planned(session, request, disk)
+      const { writes, flips, disagreeing, incomplete } = planned
+      if (request.digest !== undefined && request.digest !== planned.digest) {
+        throw new RewindError('PLAN_STALE', this.firstDifference(session.id, planned) ?? root)
+      }
+      this.previewed.delete(session.id)
+      const written = planned.rows.filter((row) => row.ticked).map((row) => row.label)
+      const due = { ...request.move, disagreeing, written, incomplete }
+      const operation = due.kind === 'undo' || due.kind === 'switch' ? due.kind : 'recall'
+      const intent = { id: due.operationId, session, root, writes, flips, move: due }
+      const quarantined = await this.transact(intent, disk, { title: request.title, operation }, watcher)
+      const removed = writes.filter(({ before, after }) => before.kind === 'file' && after.kind === 'absent')
+      return { view: viewOf(planned), due, quarantined, removed: removed.map(({ path }) => path) }
+    })
+  }
+
+  /** Returns a quarantined file to where it came from. What stands there takes its place in the quarantine. */
+  putBack(id: SlotId, name: string, watcher: Watcher): Promise<void> {
+    const { content, quarantine, transactions } = this.parts
+    const { slot, file, path: kept } = quarantine.find(id, name)
+    const root = realPath(slot.cwd)
+    return transactions.locked(root, async () => {
+      const bytes = readFileSync(fsPath(kept))
+      const to: FileState =
+        file.kind === 'link'
+          ? { kind: 'link', target: fromBytes(bytes) }
+          : { kind: 'file', hash: content.put(bytes), size: bytes.length, mode: file.mode }
+      const disk = new Disk(content)
+      const { rows, writes } = planFiles([{ path: file.path, from: disk.look(file.path), to, flips: [] }], disk, {})
+      const refused = rows.find((row) => !row.ticked)
+      if (refused)
+        throw new RewindError(
+          'WRITE_FAILED',
+          `${file.path}: ${rowText('en', { ...refused, label: labelOf(root, file.path) })}`,
+        )
+      const intent = { id: newOperationId(), session: { id: id.sessionId, cwd: slot.cwd }, root, writes, flips: [] }
+      await this.transact(intent, disk, { title: slot.title, operation: 'put-back' }, watcher)
+      quarantine.discard(id.sessionId, id.slot, name)
+    })
+  }
+
+  private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<Planned> {
+    const running = await this.parts.windows.catchUp(session.id)
+    return planFileSide(this.parts.ledgers.history(session), realPath(session.cwd), request, disk, running)
+  }
+
+  private firstDifference(sessionId: string, { rows }: FileView): string | undefined {
+    const shown = this.previewed.get(sessionId) ?? []
+    const only = (some: FileView['rows'], others: FileView['rows']): string | undefined => {
+      const known = new Set(others.map((row) => JSON.stringify(row)))
+      return some.find((row) => !known.has(JSON.stringify(row)))?.label
+    }
+    return shown.length > 0 ? (only(rows, shown) ?? only(shown, rows)) : undefined
+  }
+
+  /** Runs a transaction so that no open window, here or in another process, takes its writes for an agent's. */
+  private async transact(...[intent, ...rest]: Parameters<Transactions['run']>): Promise<number> {
+    const { board, edits, transactions, onError } = this.parts
+    const unshield = edits.shield(intent.writes.map(({ path }) => path))
+    let end: ((writes: Intent['writes']) => void) | undefined
+    try {
+      if (intent.writes.length > 0) end = board.begin({ sessionId: intent.id, path: intent.root }, 'edit')
+      return await transactions.run(intent, ...rest)
+    } finally {
+      // After the answer has gone out, as it reads each written file again.
+      setImmediate(() => {
+        try {
+          unshield()
+          end?.(intent.writes)
+        } catch (error) {
+          onError(error)
+        }
+      })
+    }
+  }
+}

@@ -1,0 +1,59 @@
+/** What the timeline needs of DSH's log, in no format of DSH's. `dsh/events.ts` makes these. */
+
+export interface ToolCall {
+  readonly id: string
+  readonly name: string
+  /** JSON text, as the model wrote it. */
+  readonly arguments: string
+}
+
+/** One message that is, or once was, on the surface. */
+export interface Item {
+  readonly id: string
+  /** Its position in the log as loaded. A migration renumbers these, so none is ever stored. */
+  readonly seq: number
+  readonly time: number
+  /** A `prompt` is the user's own message; `context` is any other that DSH or a plugin put in the user's role. */
+  readonly role: 'prompt' | 'context' | 'assistant' | 'result'
+  readonly text: string
+  readonly reasoning: string
+  readonly images: number
+  readonly calls: readonly ToolCall[]
+  /** For a result: the call that it answers. */
+  readonly answers?: { readonly callId: string; readonly failed: boolean }
+  /** DSH's own event, from which `dsh/` makes copies. */
+  readonly event: unknown
+}
+
+/** State that DSH keeps beside the surface. */
+export interface SideState {
+  readonly todos?: unknown
+  readonly planMode: boolean
+  /** A goal that is not complete. */
+  readonly goal?: { readonly objective: string; readonly maxGoalRounds: number }
+}
+
+export type LogEntry =
+  | { readonly kind: 'item'; readonly item: Item; readonly replaces?: { readonly start: number; readonly end: number } }
+  | { readonly kind: 'turn-start' }
+  /** `rejected`: a listener ended the turn before its step, which is how a whole control turn ends. */
+  | { readonly kind: 'turn-end'; readonly rejected: boolean }
+  | { readonly kind: 'step-end' }
+  /** A call that a code-mode script made with success. */
+  | { readonly kind: 'inner-call'; readonly call: ToolCall }
+  | { readonly kind: 'side'; readonly patch: Partial<SideState> }
+
+/** The characters that an item puts before the model. Images do not count. */
+export function charsOf(item: Item): number {
+  return item.calls.reduce((sum, call) => sum + call.arguments.length, item.text.length + item.reasoning.length)
+}
+
+/** A string argument of a call. The model's JSON may be broken, and then there is none. */
+export function argumentOf(call: ToolCall, name: string): string | undefined {
+  try {
+    const value: unknown = JSON.parse(call.arguments)[name]
+    return typeof value === 'string' ? value : undefined
+  } catch {
+    return undefined
+  }
+}

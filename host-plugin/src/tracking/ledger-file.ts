@@ -1,0 +1,62 @@
+import { closeSync, fdatasyncSync, openSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs'
+import { crc32 } from 'node:zlib'
+import { unlessMissing } from '../store/errno.ts'
+import type { Entry } from './records.ts'
+
+// A ledger is a file of lines: the CRC-32 of the JSON in eight hex digits, a space, and one entry as JSON.
+
+function checksum(json: string): string {
+  return crc32(json).toString(16).padStart(8, '0')
+}
+
+/** One checked line, without its ending. The journal uses the same form. */
+export function seal(value: unknown): string {
+  const json = JSON.stringify(value)
+  return `${checksum(json)} ${json}`
+}
+
+/** The value of a line that `seal` made, or `undefined` if it is damaged. */
+export function unseal<T>(line: string): T | undefined {
+  const json = line.slice(9)
+  return json && line.slice(0, 8) === checksum(json) ? (JSON.parse(json) as T) : undefined
+}
+
+export function encodeEntries(entries: readonly Entry[]): string {
+  return entries.map((entry) => `${seal(entry)}\n`).join('')
+}
+
+/** Differs once anyone has written the file. */
+export function versionOf(file: string): string {
+  const stat = statSync(file, { throwIfNoEntry: false })
+  return stat ? `${stat.ino}:${stat.size}:${stat.mtimeMs}` : ''
+}
+
+/** A damaged line reads as a loss. A last line without its ending was never finished, and `length` leaves it out. */
+export function readEntries(file: string): { entries: Entry[]; length: number } {
+  const bytes = unlessMissing(() => readFileSync(file)) ?? Buffer.alloc(0)
+  const length = bytes.lastIndexOf('\n') + 1
+  const lines = bytes.toString('utf8', 0, length).split('\n').slice(0, -1)
+  const entries = new Array<Entry>(lines.length)
+  let time = lines.length > 0 ? statSync(file).mtimeMs + 1000 : 0
+  for (let index = lines.length - 1; index >= 0; index--) {
+    const entry = unseal<Entry>(lines[index] as string) ?? { type: 'loss', time }
+    entries[index] = entry
+    time = entry.time
+  }
+  return { entries, length }
+}
+
+/** Writes after the first `length` bytes, over anything unfinished, and gives the new length. */
+export function appendEntries(file: string, length: number, entries: readonly Entry[]): number {
+  const bytes = Buffer.from(encodeEntries(entries))
+  if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > length) truncateSync(file, length)
+  const descriptor = openSync(file, 'a', 0o600)
+  try {
+    writeFileSync(descriptor, bytes)
+    // An opening needs no sync: after a power cut, the call's missing record tells the same.
+    if (entries.some((entry) => entry.type !== 'open')) fdatasyncSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
+  return length + bytes.length
+}

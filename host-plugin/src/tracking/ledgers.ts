@@ -1,0 +1,136 @@
+import { readdirSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import type { ContentStore } from '../store/content-store.ts'
+import { replaceFile, TEMPORARY } from '../store/durable.ts'
+import { otherHolders } from '../store/holders.ts'
+import { fileNameOf, type Layout } from '../store/layout.ts'
+import { History } from './history.ts'
+import { appendEntries, encodeEntries, readEntries, versionOf } from './ledger-file.ts'
+import { type Change, changesOf, type Entry, hashesOf, type SessionRef } from './records.ts'
+
+const EXTENSION = '.log'
+const ABANDONED_MS = 60 * 60 * 1000
+
+interface Ledger {
+  readonly file: string
+  readonly history: History
+  /** In the history already, and not yet in the file. */
+  readonly unwritten: Entry[]
+  version: string
+  length: number
+}
+
+/** A fork starts with its parent's history. Whether those changes are its own to revert is uncertain. */
+function inherited(entry: Entry): Entry {
+  const doubted = (change: Change): Change => ({ ...change, doubt: 'fork' })
+  if (entry.type === 'record') return { ...entry, changes: entry.changes.map(doubted) }
+  return entry.type === 'operation' ? { ...entry, writes: entry.writes.map(doubted) } : entry
+}
+
+/** The change records of all sessions: one append-only file each. */
+export class Ledgers {
+  private readonly open = new Map<string, Ledger>()
+  private readonly layout: Layout
+  private readonly content: ContentStore
+  private readonly onError: (error: unknown) => void
+  private scheduled = false
+
+  constructor(layout: Layout, content: ContentStore, onError: (error: unknown) => void) {
+    this.layout = layout
+    this.content = content
+    this.onError = onError
+  }
+
+  history(session: SessionRef): History {
+    return this.load(session).history
+  }
+
+  /** The entry counts at once, and is written once the caller has its answer. */
+  add(session: SessionRef, entry: Entry): void {
+    const ledger = this.load(session)
+    ledger.history.add(entry)
+    ledger.unwritten.push(entry)
+    if (this.scheduled) return
+    this.scheduled = true
+    setImmediate(() => {
+      this.scheduled = false
+      try {
+        this.flush()
+      } catch (error) {
+        this.onError(error)
+      }
+    })
+  }
+
+  /** Makes every entry durable, after the bytes that it names. What cannot be written waits for the next flush. */
+  flush(): void {
+    for (const ledger of this.open.values()) {
+      if (ledger.unwritten.length === 0) continue
+      this.content.sync()
+      try {
+        ledger.length = appendEntries(ledger.file, ledger.length, ledger.unwritten)
+        ledger.unwritten.length = 0
+      } finally {
+        ledger.version = versionOf(ledger.file)
+      }
+    }
+  }
+
+  /** The bytes that each entry needs. The entries of a session that another process holds cannot be trimmed. */
+  *inventory(): Iterable<{ time: number; hashes: readonly string[]; pinned: boolean }> {
+    this.flush()
+    for (const { file, pinned } of this.files()) {
+      for (const entry of readEntries(file).entries) {
+        if (entry.type !== 'loss') yield { time: entry.time, hashes: hashesOf(changesOf(entry)), pinned }
+      }
+    }
+  }
+
+  trim(before: number): void {
+    this.flush()
+    for (const { file, pinned } of this.files()) {
+      const { entries } = readEntries(file)
+      const last = entries.findLast((entry) => entry.time < before && entry.type !== 'loss')
+      if (pinned || !last) continue
+      replaceFile(file, encodeEntries([{ type: 'loss', time: last.time }, ...entries.slice(entries.indexOf(last) + 1)]))
+    }
+  }
+
+  private *files(): Iterable<{ file: string; pinned: boolean }> {
+    const held = otherHolders(this.layout)
+    for (const name of readdirSync(this.layout.ledgers)) {
+      const file = join(this.layout.ledgers, name)
+      if (name.endsWith(EXTENSION)) yield { file, pinned: held.has(name.slice(0, -EXTENSION.length)) }
+      else if (
+        TEMPORARY.test(name) &&
+        (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - ABANDONED_MS
+      ) {
+        rmSync(file, { force: true })
+      }
+    }
+  }
+
+  private fileOf(sessionId: string): string {
+    return join(this.layout.ledgers, fileNameOf(sessionId) + EXTENSION)
+  }
+
+  private load(session: SessionRef): Ledger {
+    const file = this.fileOf(session.id)
+    const version = versionOf(file)
+    const known = this.open.get(session.id)
+    if (known?.version === version) return known
+    const { entries, length } = readEntries(file)
+    const unwritten = known?.unwritten ?? (length === 0 ? this.inheritance(session) : [])
+    const ledger = { file, history: new History(), unwritten, version, length }
+    for (const entry of entries.concat(unwritten)) ledger.history.add(entry)
+    this.open.set(session.id, ledger)
+    return ledger
+  }
+
+  private inheritance({ fork }: SessionRef): Entry[] {
+    if (!fork) return []
+    this.flush()
+    const { entries } = readEntries(this.fileOf(fork.parentId))
+    return entries.filter((entry) => entry.time <= fork.time || entry.type === 'loss').map(inherited)
+  }
+}

@@ -1,0 +1,78 @@
+import type { Doubt, FileState } from '../protocol/index.ts'
+
+/** A session as the worker knows it. A subagent has none: its changes belong to its root. */
+export interface SessionRef {
+  readonly id: string
+  readonly cwd: string
+  /** The session that it was forked from, and when. */
+  readonly fork?: { readonly parentId: string; readonly time: number }
+}
+
+export interface Write {
+  readonly path: string
+  readonly before: FileState
+  readonly after: FileState
+}
+
+export interface Change extends Write {
+  readonly doubt?: Doubt
+}
+
+/** A tool is about to write. Until a record closes it, what it wrote is unknown. */
+export interface Opening {
+  readonly type: 'open'
+  readonly id: string
+  readonly time: number
+  /** The key of the timeline's node that was newest at the time. */
+  readonly anchor: string
+  readonly tool: string
+  /** The commit that git's HEAD named. */
+  readonly head?: string
+}
+
+export interface ChangeRecord {
+  readonly type: 'record'
+  readonly id: string
+  readonly time: number
+  readonly anchor: string
+  readonly tool: string
+  readonly changes: readonly Change[]
+  /** The opening all of whose changes are now recorded. */
+  readonly closes?: string
+  /** The calls all of whose changes are now recorded, each as its `callKey`. */
+  readonly calls?: readonly string[]
+  /** Paths left out on purpose that changed meanwhile. */
+  readonly excluded?: readonly string[]
+  /** Folders that could not be looked into. */
+  readonly blind?: readonly string[]
+}
+
+/** A change, as `<record id>:<index>`, and whether it is in effect from now on. */
+export type Flip = readonly [changeId: string, inEffect: boolean]
+
+/** What a recall, an undo or a switch did to the files. */
+export interface Operation {
+  readonly type: 'operation'
+  readonly id: string
+  readonly time: number
+  readonly writes: readonly Change[]
+  readonly flips: readonly Flip[]
+}
+
+/** Entries up to `time` may be missing. */
+export interface Loss {
+  readonly type: 'loss'
+  readonly time: number
+}
+
+export type Entry = Opening | ChangeRecord | Operation | Loss
+
+export function changesOf(entry: Entry): readonly Change[] {
+  return entry.type === 'record' ? entry.changes : entry.type === 'operation' ? entry.writes : []
+}
+
+export function hashesOf(writes: readonly Write[]): string[] {
+  return writes.flatMap(({ before, after }) =>
+    [before, after].flatMap((state) => (state.kind === 'file' ? state.hash : [])),
+  )
+}

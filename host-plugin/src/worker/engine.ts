@@ -1,0 +1,154 @@
+import { type DiskUsage, messageOf } from '../protocol/index.ts'
+import { Quarantine } from '../quarantine/quarantine.ts'
+import { Restorer } from '../recall/restorer.ts'
+import { Transactions } from '../recall/transactions.ts'
+import { Baseline } from '../store/baseline.ts'
+import { ContentStore } from '../store/content-store.ts'
+import { layoutOf, openStore } from '../store/layout.ts'
+import { cleanUp, folderBytes } from '../store/retention.ts'
+import { ActivityBoard } from '../tracking/activity-board.ts'
+import { Edits } from '../tracking/edits.ts'
+import { Ledgers } from '../tracking/ledgers.ts'
+import { realPath } from '../tracking/real-path.ts'
+import type { SessionRef } from '../tracking/records.ts'
+import { type CallSite, Windows } from '../tracking/windows.ts'
+import { recordId, Workspace } from '../tracking/workspace.ts'
+
+/** Long enough for the turn that started the worker to have the disk to itself. */
+const FIRST_CLEAN_UP_MS = 5000
+
+export interface EngineOptions {
+  readonly dshHome: string
+  readonly exclude: string[]
+  readonly maxFileBytes: number
+  readonly maxFiles: number
+  readonly maxStoreBytes: number
+  readonly retentionDays: number
+}
+
+export type Engine = ReturnType<typeof createEngine>
+
+/** Wires everything that touches files, and gives the calls that the worker thread serves. */
+export function createEngine(options: EngineOptions, log: (message: string) => void) {
+  const onError = (error: unknown): void => log(messageOf(error))
+  const layout = layoutOf(options.dshHome)
+  openStore(layout)
+  const content = new ContentStore({ ...options, folder: layout.packs })
+  const ledgers = new Ledgers(layout, content, onError)
+  const board = new ActivityBoard(layout.activity)
+  const workspaces = new Map<string, Workspace>()
+  const windows = new Windows(board, onError)
+  const edits = new Edits(workspaces, content, ledgers, board)
+  const quarantine = new Quarantine(layout.quarantine)
+  const transactions = new Transactions({ layout, content, ledgers, quarantine, onError })
+  const restorer = new Restorer({ content, ledgers, board, windows, edits, quarantine, transactions, onError })
+
+  function workspaceOf({ cwd }: SessionRef): Workspace {
+    const root = realPath(cwd)
+    let workspace = workspaces.get(root)
+    if (!workspace) {
+      const parts = { ...options, root, folder: layout.baselines, content, dshHome: realPath(options.dshHome) }
+      workspace = new Workspace(root, (listener) => new Baseline({ ...parts, ...listener }), ledgers, board)
+      workspaces.set(root, workspace)
+      const { baseline } = workspace
+      workspace
+        .refresh()
+        .then(() => baseline.save())
+        .catch(onError)
+    }
+    return workspace
+  }
+
+  let cleaning: Promise<void> | undefined
+  function clean(): Promise<void> {
+    const archive = {
+      inventory: () => [...ledgers.inventory(), { time: Date.now(), hashes: transactions.hashes(), pinned: true }],
+      trim: (before: number) => ledgers.trim(before),
+    }
+    const baselines = [...workspaces.values()].map(({ baseline }) => baseline)
+    cleaning ??= cleanUp({
+      ...options,
+      content,
+      baselines,
+      baselineFolder: layout.baselines,
+      lockFolder: layout.locks,
+      archive,
+    })
+      .catch(onError)
+      .finally(() => {
+        cleaning = undefined
+      })
+    return cleaning
+  }
+  setTimeout(clean, FIRST_CLEAN_UP_MS)
+
+  async function settled(sessionId: string): Promise<void> {
+    await windows.settled(sessionId)
+    if (content.overBudget) void clean()
+  }
+
+  return {
+    /** Starts the workspace's first scan, or takes in what the user changed since the last. */
+    async prepare(session: SessionRef, anchor?: string): Promise<void> {
+      if (anchor) windows.advance(session.id, anchor)
+      const known = workspaces.has(realPath(session.cwd))
+      const workspace = workspaceOf(session)
+      if (known) await workspace.refresh()
+    },
+    openWindow: (site: CallSite) => windows.open(workspaceOf(site.session), site),
+    closeWindow(sessionId: string, id: string, calls: string[], job: boolean): void {
+      windows.close(id, calls, job)
+      void settled(sessionId)
+    },
+    jobsEnded: (sessionId: string) => windows.jobsEnded(sessionId),
+    beginEdit: (site: CallSite, path: string) => edits.begin(site, path),
+    endEdit: (id: string, calls: string[], failed: boolean) => edits.end(id, calls, failed),
+    /** Records that these calls wrote nothing but what is recorded already. */
+    async prove({ session, anchor, tool }: CallSite, calls: string[]): Promise<void> {
+      await windows.settled(session.id)
+      ledgers.add(session, { type: 'record', id: recordId(), time: Date.now(), anchor, tool, changes: [], calls })
+    },
+    /** Resolves once all that the session's calls changed is recorded durably. */
+    async settle(sessionId: string): Promise<void> {
+      await settled(sessionId)
+      ledgers.flush()
+    },
+    willSave: (path: string) => edits.willSave(path),
+    didSave: (path: string, hash: string) => edits.didSave(path, hash),
+
+    changes: restorer.changes.bind(restorer),
+    content: restorer.content.bind(restorer),
+    plan: restorer.plan.bind(restorer),
+    apply: restorer.apply.bind(restorer),
+    putBack: restorer.putBack.bind(restorer),
+    recover: transactions.recover.bind(transactions),
+    closeJournal: transactions.close.bind(transactions),
+
+    quarantine: quarantine.list.bind(quarantine),
+    quarantineRead: quarantine.bytes.bind(quarantine),
+    discard: quarantine.discard.bind(quarantine),
+    usage(): DiskUsage {
+      const quarantineBytes = folderBytes(layout.quarantine)
+      return {
+        storeBytes: folderBytes(layout.root) - quarantineBytes,
+        maxStoreBytes: options.maxStoreBytes,
+        quarantineBytes,
+      }
+    },
+
+    /** Tidies up, and says whether the thread may end without losing sight of anything. */
+    async rest(): Promise<boolean> {
+      if (windows.idle && edits.idle) await clean()
+      return windows.idle && edits.idle
+    },
+    async close(): Promise<void> {
+      await windows.drain()
+      ledgers.flush()
+      for (const { baseline } of workspaces.values()) {
+        baseline.save()
+        baseline.close()
+      }
+      content.close()
+    },
+  }
+}
