@@ -7,6 +7,7 @@ import { inRoot, PNPM, ROOT } from './paths.ts'
 
 export const TARBALL = 'dsh-rewind-host.tgz'
 
+const CLIENT = 'host-plugin/src/web/client.tsx'
 const PLUGIN = inRoot('host-plugin')
 const manifest = JSON.parse(readFileSync(join(PLUGIN, 'package.json'), 'utf8'))
 
@@ -45,7 +46,6 @@ const EXTENSION: BuildOptions = {
 }
 
 async function bundle(entry: string, outfile: string, options: BuildOptions): Promise<Metafile> {
-  if (!existsSync(inRoot(entry))) return { inputs: {}, outputs: {} }
   const common = { absWorkingDir: ROOT, bundle: true, logLevel: 'silent', legalComments: 'none' } as const
   return (await build({ ...common, ...options, entryPoints: [entry], outfile, metafile: true })).metafile
 }
@@ -59,7 +59,7 @@ export async function bundlePlugin(lib: string): Promise<void> {
   const bundles = await Promise.all([
     bundle('host-plugin/src/index.ts', join(lib, 'index.js'), HOST),
     bundle('host-plugin/src/worker/main.ts', join(lib, 'worker.js'), HOST),
-    bundle('host-plugin/src/web/client.tsx', join(lib, 'client.js'), BROWSER),
+    ...(existsSync(inRoot(CLIENT)) ? [bundle(CLIENT, join(lib, 'client.js'), BROWSER)] : []),
   ])
   copy(ROOT, ['LICENSE'], lib)
   writeFileSync(join(lib, NOTICES_FILE), noticesFor(bundles))
@@ -70,7 +70,7 @@ export async function buildPlugin(folder: string): Promise<void> {
   await bundlePlugin(join(folder, 'lib'))
   copy(PLUGIN, ['cordis.patch.yml', 'README*.md'], folder)
   // What builds the plugin from a git URL has no place in a prebuilt package.
-  const { scripts: _scripts, devDependencies: _devDependencies, ...published } = manifest
+  const { scripts: _scripts, ...published } = manifest
   writeFileSync(join(folder, 'package.json'), `${JSON.stringify(published, null, 2)}\n`)
 }
 

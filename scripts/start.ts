@@ -7,8 +7,7 @@ import { desktopArgs, prepareEditor, serveEditor } from '../test/rig/editor.ts'
 import { isStopping } from '../test/rig/lifetime.ts'
 import { Model } from '../test/rig/model.ts'
 import { profileArgs, stagePlugin } from '../test/rig/profile.ts'
-import { workspace } from '../test/rig/tree.ts'
-import { SAMPLE_PROJECT } from './demo/project.ts'
+import { createSampleProject } from './demo/project.ts'
 import { playDemo } from './demo/script.ts'
 import { inRoot } from './paths.ts'
 import { findEditor } from './tools.ts'
@@ -53,7 +52,7 @@ export async function start([name, ...extra]: string[]): Promise<boolean> {
   const hasKey = Boolean(process.env.DEEPSEEK_API_KEY)
   const chosen = name && existingFolder(name)
   if (chosen && !hasKey) console.log(`${chosen} is not opened: the scripted model only knows its sample project.`)
-  const folder = (hasKey && chosen) || workspace(SAMPLE_PROJECT)
+  const folder = (hasKey && chosen) || createSampleProject()
 
   const editor = await findEditor()
   console.log('Building')

@@ -1,5 +1,9 @@
+import { join } from 'node:path'
+import { scratch } from '../../test/rig/lifetime.ts'
+import { writeTree } from '../../test/rig/tree.ts'
+
 /** A small shop whose login forgets where the visitor was going. */
-export const SAMPLE_PROJECT = {
+const FILES = {
   'README.md': `# Corner shop
 
 A tiny storefront. Visitors browse freely, and sign in to see their cart and their orders.
@@ -58,4 +62,10 @@ export function currentUser(request) {
   return atob(encoded).split(':')[0]
 }
 `,
+}
+
+export function createSampleProject(): string {
+  const folder = join(scratch('demo'), 'corner-shop')
+  writeTree(folder, FILES)
+  return folder
 }
