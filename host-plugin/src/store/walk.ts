@@ -71,6 +71,7 @@ export class Walk {
       for (const folder of this.#listed) folder.listed = false
       throw error
     }
+    this.#survey.top.complete = true
     for (const folder of this.#listed) folder.complete = !folder.crowded
     for (const folder of this.#queued) {
       if (this.#listed.has(folder)) folder.stale = false
