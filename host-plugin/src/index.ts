@@ -1,10 +1,12 @@
 import { join } from 'node:path'
 import type { Config } from './config.ts'
 import { watchActivity } from './dsh/activity.ts'
+import { webUrl } from './dsh/api/front-door.ts'
 import { ControlTurns } from './dsh/control-turn.ts'
 import { Families } from './dsh/family.ts'
-import { afterStartup, dshHome, warnings, watchRoots, webUrl } from './dsh/lifecycle.ts'
+import { afterStartup, dshHome, warnings, watchRoots } from './dsh/lifecycle.ts'
 import { Sessions } from './dsh/sessions.ts'
+import { hostRefusal } from './dsh/support.ts'
 import type { Agent, Context } from './dsh/types.ts'
 import { filterRequests } from './dsh/wire-filter.ts'
 import type { RewindService } from './entry/api.ts'
@@ -76,15 +78,19 @@ export function apply(ctx: Context, config: Config): void {
   const service = createService({ ctx, sessions, families, roster, recalls, folds, files })
   const command = rewindCommand(config.commandName, service, roster, quarantineFolder)
 
-  filterRequests(ctx)
-  watchActivity(ctx, { sessions, families, tracker, kinds })
+  // On a DSH that Rewind does not know, it stays out of the agents' way and serves the quarantine alone.
+  if (hostRefusal) warn(hostRefusal)
+  else {
+    filterRequests(ctx)
+    watchActivity(ctx, { sessions, families, tracker, kinds })
+  }
   attempt(() => ctx.provide('rewind', service))
   if (store && completion.anyJournal) files.call('recover', undefined).catch(warn)
 
   let server: Promise<(() => void) | undefined> | undefined
   afterStartup(ctx, () => {
     claimNames(ctx, { config, service, sessions, command, kinds, warn })
-    watchRoots(ctx, roster, warn)
+    if (!hostRefusal) watchRoots(ctx, roster, warn)
     const info = () => ({ canResume: sessions.canResume, webUrl: webUrl(ctx) })
     if (store)
       server = startSocketServer(layout.hosts, { service, pushes: roster.pushes, info }).catch(

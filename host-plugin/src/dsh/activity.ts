@@ -8,9 +8,9 @@ import { detaches, type ToolKinds } from '../tracking/tool-kinds.ts'
 import type { TrackedCall, Tracker } from '../tracking/tracker.ts'
 import { isLocal } from './agent-files.ts'
 import type { Families } from './family.ts'
-import { isKnownFormat } from './formats.ts'
 import { serviceFor } from './services.ts'
 import type { Sessions } from './sessions.ts'
+import { isKnownFormat } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 type Run = () => Promise<ToolExecutionResult>

@@ -2,6 +2,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-llm'
 import { RewindError } from '../protocol/index.ts'
 import { newOperationId, ownId, parseOwnId } from '../timeline/ids.ts'
 import { ownMessage } from './messages.ts'
+import { assertDrivable, formatOf } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 /** A cancel can take the ticket away before its turn begins. */
@@ -65,6 +66,7 @@ export class ControlTurns {
 
   /** Holds the idle agent while `prepare` runs, and then writes the job that it gives in a turn of its own. */
   async run(agent: Agent, prepare: (signal: AbortSignal) => Promise<ControlJob | undefined>): Promise<void> {
+    assertDrivable(this.ctx, agent)
     const parked = new Set([...agent.inbox.nextStep, ...agent.inbox.nextTurn].map((message) => message.id))
     let run: Run | undefined
     let held: Promise<void>
@@ -87,6 +89,7 @@ export class ControlTurns {
 
   private issueTicket(agent: Agent): void {
     const ticket = ownMessage(
+      formatOf(agent.session.header),
       ownId({ kind: 'ticket', operationId: newOperationId(), ref: '' }),
       'Rewind is updating this session.',
     )

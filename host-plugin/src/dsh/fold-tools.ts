@@ -1,11 +1,12 @@
-import { defineTool, type ToolExecution } from '@deepseek-ai/dsh-tools'
+import type { ToolExecution } from '@deepseek-ai/dsh-tools'
 import { nudgeFor } from '../fold/guard.ts'
 import { checkpointDescription, foldDescription, promptSection, type ToolNames } from '../fold/wording.ts'
 import { type FoldResult, RewindError } from '../protocol/index.ts'
 import { callKey } from '../timeline/ids.ts'
-import { isKnownFormat } from './formats.ts'
+import { dsh } from './library.ts'
 import { ownMessage } from './messages.ts'
 import type { Sessions } from './sessions.ts'
+import { formatOf, isKnownFormat } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 /** Among the sections of DSH's own tools. */
@@ -21,7 +22,7 @@ function agentOf(exec: ToolExecution): Agent {
 /** The call itself, once its result is in the log, is the mark. Gives the disposer. */
 export function registerCheckpoint(ctx: Context, names: ToolNames, sessions: Sessions): () => void {
   return ctx.tools.register(
-    defineTool({
+    dsh.defineTool({
       name: names.checkpoint,
       description: checkpointDescription(names),
       parameters: { objective: { type: 'string', description: 'What you want to find out, in one sentence.' } },
@@ -50,7 +51,7 @@ export function registerFold(
   fold: (agent: Agent, signal: AbortSignal) => Promise<FoldResult>,
 ): () => void {
   return ctx.tools.register(
-    defineTool({
+    dsh.defineTool({
       name: names.fold,
       description: foldDescription(names),
       parameters: {},
@@ -81,7 +82,8 @@ export function registerFold(
 export function guideFolding(ctx: Context, names: ToolNames, sessions: Sessions): void {
   ctx.on('agent/turn-stopping', ({ agent }) => {
     const nudge = isKnownFormat(agent.session.header) && nudgeFor(sessions.logOf(agent).timeline, names)
-    if (nudge) agent.steer(ownMessage(nudge.id, nudge.text, 'A checkpoint is still open'))
+    if (nudge)
+      agent.steer(ownMessage(formatOf(agent.session.header), nudge.id, nudge.text, 'A checkpoint is still open'))
   })
   ctx.systemPrompt.section({ name: 'tool:rewind', order: SECTION_ORDER, text: promptSection(names) })
 }

@@ -1,10 +1,13 @@
-import { resolveDshHome } from '@deepseek-ai/dsh-home-paths'
+import { homedir } from 'node:os'
+import { resolve } from 'node:path'
 import { messageOf, PACKAGE_NAME } from '../protocol/index.ts'
+import { optional } from './library.ts'
 import { isSubagent } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
 
+/** The quarantine lies there, and must be found on any DSH. */
 export function dshHome(): string {
-  return resolveDshHome()
+  return optional.resolveDshHome?.() ?? resolve(process.env.DSH_HOME?.trim() || resolve(homedir(), '.dsh'))
 }
 
 /** DSH's shipped profiles show no plugin's log, so this goes to the terminal, and each line only once. */
@@ -59,12 +62,6 @@ export function watchRoots(ctx: Context, listener: RootListener, onError: (error
 
 export function flush(ctx: Context, agent: Agent): Promise<unknown> {
   return ctx.sessions.flush(agent.session)
-}
-
-/** The address of DSH's own page, where this process serves one. */
-export function webUrl(ctx: Context): string | undefined {
-  const port = ctx.get('webServer')?.port
-  return port ? `http://127.0.0.1:${port}/` : undefined
 }
 
 export interface Command {

@@ -1,29 +1,25 @@
-import {
-  boundContextSummary,
-  type ContentBlock,
-  type Message,
-  type MessageId,
-  type UserMessage,
-} from '@deepseek-ai/dsh-llm'
-import { PACKAGE_NAME } from '../protocol/index.ts'
+import type { ContentBlock, Message, MessageId, UserMessage } from '@deepseek-ai/dsh-llm'
+import type { Format } from './formats.ts'
+import { dsh } from './library.ts'
 
 /** A message of Rewind's own. With a `summary`, DSH's page shows it as a notice. */
 export function ownMessage(
+  format: Format,
   id: string,
   text: string,
   summary?: string,
-  images: readonly ContentBlock[] = [],
+  attachments: readonly ContentBlock[] = [],
 ): UserMessage {
-  const notice = summary === undefined ? {} : { form: 'notice' as const, summary: boundContextSummary(summary) }
+  const notice = summary === undefined ? {} : { form: 'notice', summary: dsh.boundContextSummary(summary) }
   return {
     id: id as MessageId,
     role: 'user',
-    content: [{ type: 'text', text }, ...images],
-    source: { kind: 'plugin', plugin: PACKAGE_NAME, ...notice },
+    content: [{ type: 'text', text }, ...attachments],
+    source: { ...format.ownSource, ...notice } as UserMessage['source'],
   }
 }
 
-/** The message with each id of a tool call in it mapped; the same object if none changes. */
+/** The message with each id of a tool call in it mapped, in any format; the same object if none changes. */
 export function mapCallIds<M extends Message>(message: M, map: (id: string) => string): M {
   let changed = false
   const mapped = <Id extends string>(id: Id): Id => {
@@ -37,5 +33,6 @@ export function mapCallIds<M extends Message>(message: M, map: (id: string) => s
   })
   const source =
     message.source.kind === 'tool' ? { ...message.source, callId: mapped(message.source.callId) } : message.source
-  return changed ? { ...message, content, source } : message
+  const answered = 'toolCallId' in message ? { toolCallId: mapped(message.toolCallId as string) } : {}
+  return changed ? { ...message, content, source, ...answered } : message
 }

@@ -1,8 +1,8 @@
-import { BlockAssembler, type ReasoningEffortId } from '@deepseek-ai/dsh-llm'
-import { deriveEventMessage } from '@deepseek-ai/dsh-session'
+import type { ReasoningEffortId } from '@deepseek-ai/dsh-llm'
 import { RewindError } from '../protocol/index.ts'
 import type { Item } from '../timeline/entries.ts'
 import { eventOf } from './events.ts'
+import { dsh } from './library.ts'
 import { ownMessage } from './messages.ts'
 import type { SessionLog } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
@@ -37,16 +37,20 @@ export async function askForReport(
     throw new RewindError('REPORT_FAILED', 'no model is set; set summarizationProvider and summarizationModel')
   const info = await ctx.llm.resolveModelInfo(provider, model, signal).catch(() => undefined)
   const off = info?.reasoning?.efforts.find(({ id }) => id === ('off' as ReasoningEffortId))?.id
-  const history = request.history.flatMap((item) => deriveEventMessage(eventOf(item)) ?? [])
-  const messages = [...history, ownMessage(crypto.randomUUID(), request.instruction)]
+  // The session's own view of a message leaves out the images that DSH has offloaded since.
+  const history = request.history.flatMap((item) => agent.session.deriveEventMessage(eventOf(item)) ?? [])
+  const messages = [...history, ownMessage(log.format, crypto.randomUUID(), request.instruction)]
+  // From format 3 on, the system prompt is among the messages. From 0.1.7 on, tools that came or went are too.
   const { system, tools } = log.request ?? {}
-  const assembler = new BlockAssembler()
+  const toolHistory = (agent.session as { toolHistory?(): object }).toolHistory?.()
+  const assembler = new dsh.BlockAssembler()
   let chars = 0
   for await (const chunk of ctx.llm.stream({
     provider,
     model,
     system,
     tools,
+    ...(toolHistory && { toolHistory }),
     messages,
     reasoningEffort: off,
     maxTokens,

@@ -1,7 +1,11 @@
 import type { EpochHeader, SessionEvent, SessionHeader } from '@deepseek-ai/dsh-session'
+import type { Boundary } from '../timeline/page.ts'
 import { Timeline } from '../timeline/timeline.ts'
 import type { SessionRef } from '../tracking/records.ts'
 import { entryOf } from './events.ts'
+import type { Format } from './formats.ts'
+import { boundaryOf } from './page-events.ts'
+import { formatOf } from './support.ts'
 
 export function isSubagent(header: SessionHeader): boolean {
   return header.origin === 'subagent'
@@ -10,18 +14,25 @@ export function isSubagent(header: SessionHeader): boolean {
 /** What Rewind has read from one session's log, live or cold. */
 export class SessionLog {
   readonly header: SessionHeader
+  readonly format: Format
   readonly ref: SessionRef
   readonly timeline: Timeline
+  readonly boundaries: Boundary[] = []
   title = ''
   updatedAt: number
-  /** The system prompt, tools and route of the last model request. */
+  /** The tools and route of the last model request, and in format 0 its system prompt. */
   request: EpochHeader | undefined
   contextWindow: number | undefined
   /** How many events it has read. */
   length = 0
+  /** The number of the latest turn. */
+  turn = 0
+  /** Whether DSH has moved the session to another folder than `ref.cwd`, which it can from 0.2.3 on. */
+  relocated = false
 
   constructor(header: SessionHeader, events: readonly SessionEvent[], checkpointTool: string) {
     this.header = header
+    this.format = formatOf(header)
     const fork =
       header.parentSession && !isSubagent(header)
         ? { parentId: header.parentSession, time: header.createdAt }
@@ -39,7 +50,12 @@ export class SessionLog {
     if (event.type === 'request/header') this.request = event.data.header
     else if (event.type === 'request/context') this.contextWindow = event.data.contextWindow
     else if (event.type === 'session/title') this.title = event.data.title
-    const entry = entryOf(event)
+    const boundary = boundaryOf(event)
+    if (boundary) this.boundaries.push(boundary)
+    else if (event.type === 'turn/start') this.turn = event.data.turn
+    else if ((event.type as string) === 'workspace-root/change')
+      this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
+    const entry = entryOf(this.format, event)
     if (!entry) return event.type === 'session/title'
     this.timeline.read(entry)
     this.updatedAt = event.time

@@ -1,8 +1,9 @@
-import { statSync } from 'node:fs'
-import type { Session, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import type { Session, SessionId } from '@deepseek-ai/dsh-session'
 import { messageOf, RewindError, type SessionSummary } from '../protocol/index.ts'
-import { assertKnownFormat } from './formats.ts'
+import { frontDoor } from './api/front-door.ts'
+import { eventsOf, glanceAt, readStored, storedHeaders } from './api/storage.ts'
 import { isSubagent, SessionLog } from './session-log.ts'
+import { hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 /** DSH's sessions, live and cold. */
@@ -27,8 +28,8 @@ export class Sessions {
   logOf({ session }: Pick<Agent, 'session'>): SessionLog {
     let log = this.logs.get(session)
     if (!log) {
-      assertKnownFormat(session.header)
-      log = new SessionLog(session.header, session.events, this.checkpointTool())
+      if (hostRefusal) throw hostRefusal
+      log = new SessionLog(session.header, eventsOf(session), this.checkpointTool())
       this.logs.set(session, log)
     }
     return log
@@ -42,15 +43,12 @@ export class Sessions {
   async read(sessionId: string): Promise<SessionLog> {
     const agent = this.agent(sessionId)
     if (agent) return this.logOf(agent)
-    const stored = await this.ctx
-      .get('sessionPersistence')
-      ?.inspect(sessionId as SessionId)
-      .catch(async (cause: unknown) => {
-        const exists = (await this.headers()).some((header) => header.id === sessionId)
-        if (exists) throw new RewindError('CANNOT_RESUME', messageOf(cause), { cause })
-      })
+    if (hostRefusal) throw hostRefusal
+    const stored = await readStored(this.ctx, sessionId as SessionId).catch(async (cause: unknown) => {
+      const exists = (await storedHeaders(this.ctx)).some((header) => header.id === sessionId)
+      if (exists) throw new RewindError('CANNOT_RESUME', messageOf(cause), { cause })
+    })
     if (!stored) throw new RewindError('NO_SUCH_SESSION', sessionId)
-    assertKnownFormat(stored.meta)
     const last = stored.events.at(-1) ?? stored.meta
     const log = this.coldLogs.get(last) ?? new SessionLog(stored.meta, stored.events, this.checkpointTool())
     this.coldLogs.set(last, log)
@@ -58,20 +56,15 @@ export class Sessions {
   }
 
   get canResume(): boolean {
-    return this.ctx.get('apiProxy') !== undefined
+    return !hostRefusal && frontDoor(this.ctx) !== undefined
   }
 
   /** Opens a cold session as DSH's own page would, with the tools of its preset. */
   async resume(sessionId: string): Promise<Agent> {
     const { cwd } = (await this.read(sessionId)).ref
-    const proxy = this.ctx.get('apiProxy')
-    if (!proxy) throw new RewindError('CANNOT_RESUME', sessionId)
-    const { result } = await proxy.sessions.create({
-      rpcId: rpcId(),
-      payload: { sessionId: sessionId as SessionId, cwd },
-    })
+    await frontDoor(this.ctx)?.resume(sessionId as SessionId, cwd)
     const agent = this.agent(sessionId)
-    if (!agent) throw new RewindError('CANNOT_RESUME', result.ok ? sessionId : result.error.message)
+    if (!agent) throw new RewindError('CANNOT_RESUME', sessionId)
     return agent
   }
 
@@ -82,27 +75,15 @@ export class Sessions {
 
   /** The root sessions whose folder `wanted` accepts. It reads their headers and DSH's cache of titles, and no log. */
   async list(wanted: (cwd: string) => boolean): Promise<SessionSummary[]> {
+    if (hostRefusal) throw hostRefusal
     const live = this.ctx.agents.list().map(({ session }) => session.header)
-    const headers = new Map([...(await this.headers()), ...live].map((header) => [header.id, header]))
+    const headers = new Map([...(await storedHeaders(this.ctx)), ...live].map((header) => [header.id, header]))
     const summaries = [...headers.values()].flatMap((header): SessionSummary | [] => {
       if (isSubagent(header) || header.cwd === undefined || !wanted(header.cwd)) return []
       const agent = this.agent(header.id)
       if (agent && this.logs.has(agent.session)) return this.summaryOf(agent)
-      const location = this.ctx.get('sessionPersistence')?.locate(header)
-      const updatedAt = (location && statSync(location.path, { throwIfNoEntry: false })?.mtimeMs) ?? header.createdAt
-      const title = this.ctx.get('sessionProjectionCache')?.cachedSnapshot(header)?.values.title ?? ''
-      return { id: header.id, title, cwd: header.cwd, updatedAt, state: agent?.status ?? 'cold' }
+      return { id: header.id, ...glanceAt(this.ctx, header), cwd: header.cwd, state: agent?.status ?? 'cold' }
     })
     return summaries.sort((a, b) => b.updatedAt - a.updatedAt)
   }
-
-  private async headers(): Promise<SessionHeader[]> {
-    return (await this.ctx.get('sessionPersistence')?.list()) ?? []
-  }
-}
-
-type Proxy = NonNullable<Context['apiProxy']>
-
-export function rpcId(): Parameters<Proxy['sessions']['create']>[0]['rpcId'] {
-  return crypto.randomUUID() as ReturnType<typeof rpcId>
 }

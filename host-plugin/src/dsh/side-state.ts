@@ -39,7 +39,7 @@ export function resetSideState(ctx: Context, agent: Agent, now: SideState, wante
 /** News of a job or a subagent waits in the inbox when its turn was stopped. It must not outlive a recall of that work. */
 export function dropLateNews({ inbox }: Agent): void {
   const news = [...inbox.nextStep, ...inbox.nextTurn].filter(({ source }) =>
-    /job|subagent/.test(source.kind === 'plugin' ? source.plugin : source.kind),
+    /job|subagent|^agent-message$/.test(source.kind === 'plugin' ? source.plugin : source.kind),
   )
   for (const message of news) inbox.remove(message.id)
 }

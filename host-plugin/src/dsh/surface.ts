@@ -1,23 +1,22 @@
-import type { CallId, MessageId, UserMessage } from '@deepseek-ai/dsh-llm'
-import { deriveEventMessage, type Session, type TodoItem } from '@deepseek-ai/dsh-session'
+import type { Session, SessionEvent, SurfaceEvent, TodoItem } from '@deepseek-ai/dsh-session'
 import type { Item } from '../timeline/entries.ts'
-import { copyId, ownId } from '../timeline/ids.ts'
+import { newOperationId } from '../timeline/ids.ts'
 import type { Journey } from '../timeline/journey.ts'
 import type { Node } from '../timeline/nodes.ts'
-import { planRewrite } from '../timeline/rewrite.ts'
-import { eventOf, messageIn } from './events.ts'
-import { mapCallIds, ownMessage } from './messages.ts'
+import { eventsOf } from './api/storage.ts'
+import { Batch, type Report } from './batch.ts'
+import { eventOf } from './events.ts'
+import { dsh } from './library.ts'
 import type { SessionLog } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
+import { assertLoadable } from './validation.ts'
 
-/** Only a DSH without this plugin sends it to the model. Empty text would make strict providers refuse every request. */
-const PLACEHOLDER = 'The user rewound the session at this point.'
 const CHARS_PER_TOKEN = 4
 
 /** DSH's estimate of what these items cost in a request. */
 function tokensOf(ctx: Context, items: readonly Item[]): number {
   const meter = ctx.get('tokenMeter')
-  const messages = items.flatMap((item) => deriveEventMessage(eventOf(item)) ?? [])
+  const messages = items.flatMap((item) => dsh.deriveEventMessage(eventOf(item)) ?? [])
   return messages.reduce((sum, message) => sum + (meter?.estimateMessage(message) ?? 0), 0)
 }
 
@@ -25,80 +24,49 @@ function tokensOf(ctx: Context, items: readonly Item[]): number {
 export function priceOf(ctx: Context, log: SessionLog, surface: readonly Node[]): number {
   const { system = '', tools = [] } = log.request ?? {}
   const header = Math.ceil((system.length + JSON.stringify(tools).length) / CHARS_PER_TOKEN)
+  const own = log.timeline.surface.filter(({ item }) => item.role === 'system')
   return (
     header +
     tokensOf(
       ctx,
-      surface.map((node) => node.item),
+      [...own, ...surface].map(({ item }) => item),
     )
   )
 }
 
-/** Puts `message` in the place of `cut`, a run of the surface; with nothing to cut, at the end. */
-export function replaceRun(ctx: Context, { session }: Agent, cut: readonly Item[], message: UserMessage): void {
-  const shadowedSeqs = cut.map((item) => item.seq)
-  const [start, end] = [shadowedSeqs[0], shadowedSeqs.at(-1)]
-  if (start === undefined || end === undefined) {
-    session.append('user/message', message, { surfaceOp: 'append' })
-    return
-  }
-  // DSH's meters learn what a replacement saves from the event just before it.
-  session.append('compaction/prune', {
-    shadowedRange: { start, end },
-    shadowedSeqs,
-    shadowedTokenCount: tokensOf(ctx, cut),
-  })
-  session.append('user/message', message, { surfaceOp: { op: 'replace', start, end }, sourceEventSeqs: shadowedSeqs })
+function batchFor(ctx: Context, log: SessionLog): Batch {
+  return new Batch(log, (items) => tokensOf(ctx, items))
 }
 
-/** Shadowed nodes cannot come back, but copies give the same request. Each assistant message gets a step. */
-function appendCopies(session: Session, turn: number, nodes: readonly Node[], serial: number): void {
-  const copy = (id: string): string => copyId(id, serial)
-  let step = 0
-  let asked: Item | undefined
-  const endStep = (): void => {
-    if (asked) session.append('step/end', { turn, step })
-    asked = undefined
-  }
+function append(session: Session, events: readonly SessionEvent[]): void {
+  for (const { type, data, surfaceOp, sourceEventSeqs } of events as SurfaceEvent[])
+    session.append(type, data, { surfaceOp, sourceEventSeqs })
+}
+
+function commit(ctx: Context, { session }: Agent, log: SessionLog, { events }: Batch): void {
+  assertLoadable(ctx, session, log, events)
   try {
-    for (const { key, item } of nodes) {
-      const event = eventOf(item)
-      const id = copy(key) as MessageId
-      if (event.type === 'tool/result') {
-        const call = asked?.calls.find((each) => copy(each.id) === copy(item.answers?.callId ?? ''))
-        const { name = '', arguments: args = '' } = call ?? {}
-        const message = { ...mapCallIds(event.data.message, copy), id }
-        const { seq } = session.append('tool/call', {
-          turn,
-          step,
-          callId: message.source.callId as CallId,
-          name,
-          arguments: args,
-        })
-        session.append(
-          'tool/result',
-          { ...event.data, turn, step, message },
-          { surfaceOp: 'append', sourceEventSeqs: [seq] },
-        )
-        continue
-      }
-      endStep()
-      if (event.type === 'user/message') session.append('user/message', { ...event.data, id }, { surfaceOp: 'append' })
-      else {
-        session.append('step/start', { turn, step: ++step })
-        asked = item
-        // Without `usage`, which was counted once already.
-        const { usage: _, ...data } = event.data
-        session.append(
-          'assistant/message',
-          { ...data, turn, step, message: { ...mapCallIds(data.message, copy), id } },
-          { surfaceOp: 'append' },
-        )
-      }
-    }
-  } finally {
-    endStep()
+    append(session, events)
+  } catch (error) {
+    // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
+    const opened = events.some(({ type, seq }) => type === 'step/start' && seq < log.length)
+    const closers = opened ? dsh.interruptedTurnClosers(eventsOf(session)) : []
+    append(
+      session,
+      closers.filter(({ type }) => type !== 'turn/end'),
+    )
+    throw error
   }
+}
+
+/** Refuses a move that DSH would refuse. Call it on an idle agent, before any file changes. */
+export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, journey: Journey): void {
+  const turn = log.turn + 1
+  const batch = batchFor(ctx, log)
+  batch.add('turn/start', { turn })
+  batch.move(turn, journey, newOperationId())
+  batch.add('turn/end', { turn, reason: { kind: 'blocked' } })
+  assertLoadable(ctx, session, log, batch.events)
 }
 
 /** The one way in which the conversation moves: makes the surface equal to the journey's. Needs an open turn. */
@@ -110,17 +78,7 @@ export function writeMove(
   journey: Journey,
   operationId: string,
 ): void {
-  const { surface, placeholders } = log.timeline
-  const serial = placeholders + 1
-  const { cut, copies } = planRewrite(surface, journey.surface)
-  const placeholder = ownMessage(ownId({ kind: journey.kind, operationId, ref: journey.ref }, serial), PLACEHOLDER)
-  replaceRun(
-    ctx,
-    agent,
-    cut.map((slot) => slot.item),
-    placeholder,
-  )
-  appendCopies(agent.session, turn, copies, serial)
+  commit(ctx, agent, log, batchFor(ctx, log).move(turn, journey, operationId))
 }
 
 /** Each turn clears the to-do list, a control turn too. */
@@ -128,19 +86,18 @@ export function writeTodos({ session }: Agent, todos: unknown): void {
   if (todos) session.append('todo/write', { todos: todos as TodoItem[] })
 }
 
-export function writeNotice(ctx: Context, agent: Agent, text: string, summary: string): void {
-  replaceRun(ctx, agent, [], ownMessage(crypto.randomUUID(), text, summary))
+/** Call it after a move, whose placeholder has the same form and has passed DSH's checks. */
+export function writeNotice(ctx: Context, agent: Agent, log: SessionLog, text: string, summary: string): void {
+  append(agent.session, batchFor(ctx, log).notice(text, summary).events)
 }
 
-/** Puts a report in the place of `region`. The images of the user's messages in `keeping` stay with it. */
+/** Puts a report in the place of `region`. */
 export function writeReport(
   ctx: Context,
   agent: Agent,
+  log: SessionLog,
   region: readonly Item[],
-  report: { id: string; text: string; summary: string; keeping: readonly Item[] },
+  report: Report,
 ): void {
-  const images = report.keeping.flatMap((item) =>
-    messageIn(eventOf(item)).content.filter((block) => block.type === 'image'),
-  )
-  replaceRun(ctx, agent, region, ownMessage(report.id, report.text, report.summary, images))
+  commit(ctx, agent, log, batchFor(ctx, log).report(region, report))
 }

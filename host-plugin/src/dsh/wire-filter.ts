@@ -8,6 +8,8 @@ export function filterRequests(ctx: Context): void {
   /** DSH hands over the same objects at each step. */
   const onWire = new WeakMap<Message, Message>()
   const wireForm = (message: Message): Message | null => {
+    // From 0.1.7 on, a message made for one request alone, such as a compaction's instruction, has no id.
+    if (message.id === undefined) return message
     if (!message.id.includes('__rw')) return isMove(parseOwnId(message.id)) ? null : message
     if (!onWire.has(message)) onWire.set(message, mapCallIds(message, originalId))
     return onWire.get(message) ?? null

@@ -2,6 +2,7 @@ import type { Config } from '../config.ts'
 import { guideFolding, registerCheckpoint, registerFold } from '../dsh/fold-tools.ts'
 import { type Command, registerCommand } from '../dsh/lifecycle.ts'
 import type { Sessions } from '../dsh/sessions.ts'
+import { hostRefusal } from '../dsh/support.ts'
 import type { Context } from '../dsh/types.ts'
 import { messageOf, PACKAGE_NAME } from '../protocol/index.ts'
 import type { ToolKinds } from '../tracking/tool-kinds.ts'
@@ -30,6 +31,7 @@ export function claimNames(ctx: Context, { config, service, sessions, command, k
     }
   }
   claim('commandName', () => registerCommand(ctx, command))
+  if (hostRefusal) return
   const names = { checkpoint: config.checkpointToolName, fold: config.toolName }
   const tools = [
     claim('checkpointToolName', () => registerCheckpoint(ctx, names, sessions)),

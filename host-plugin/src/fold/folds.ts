@@ -150,7 +150,7 @@ export class Folds {
       },
       commit() {
         assertUnchanged()
-        writeReport(ctx, agent, items, { id, text, summary: `Folded ${steps} steps into a report`, keeping })
+        writeReport(ctx, agent, log, items, { id, text, summary: `Folded ${steps} steps into a report`, keeping })
       },
     }
   }

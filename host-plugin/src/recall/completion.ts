@@ -66,7 +66,7 @@ export class Completion {
         this.attempts.set(due.operationId, (this.attempts.get(due.operationId) ?? 0) + 1)
         writeMove(this.ctx, agent, log, turn, journey, due.operationId)
         const notice = noticeFor(due)
-        if (notice) writeNotice(this.ctx, agent, notice, 'Some files do not match the conversation')
+        if (notice) writeNotice(this.ctx, agent, log, notice, 'Some files do not match the conversation')
         writeTodos(agent, todos)
         if (journey.side) dropLateNews(agent)
       },

@@ -6,7 +6,7 @@ import { flush } from '../dsh/lifecycle.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { sideNotes } from '../dsh/side-state.ts'
-import { priceOf } from '../dsh/surface.ts'
+import { priceOf, rehearseMove } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import { type Note, type Outcome, type Plan, type PlanOptions, RewindError, type Target } from '../protocol/index.ts'
 import { callKey, newOperationId, parseOwnId } from '../timeline/ids.ts'
@@ -130,6 +130,7 @@ export class Recalls {
       const [conversation, digest] = planId?.split('.') ?? []
       if (planId !== undefined && (conversation !== course.digest || !digest))
         throw new RewindError('PLAN_STALE', log.title || agent.id)
+      rehearseMove(ctx, agent, log, course.journey)
       // The journal names a node of the log, which must be there after a crash.
       await flush(ctx, agent)
       const operationId = newOperationId()

@@ -13,8 +13,11 @@ export interface Item {
   /** Its position in the log as loaded. A migration renumbers these, so none is ever stored. */
   readonly seq: number
   readonly time: number
-  /** A `prompt` is the user's own message; `context` is any other that DSH or a plugin put in the user's role. */
-  readonly role: 'prompt' | 'context' | 'assistant' | 'result'
+  /**
+   * A `prompt` is the user's own message; `context` is any other that DSH or a plugin put in the user's role.
+   * `system` is the system prompt or a change of tools. DSH keeps those up to date itself, so they are in no conversation.
+   */
+  readonly role: 'prompt' | 'context' | 'assistant' | 'result' | 'system'
   readonly text: string
   readonly reasoning: string
   readonly images: number

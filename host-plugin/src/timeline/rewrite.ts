@@ -11,7 +11,8 @@ export interface Rewrite {
 /** How to make `surface` equal to `wanted`, keeping the prefix that the two share. */
 export function planRewrite(surface: readonly Slot[], wanted: readonly Node[]): Rewrite {
   // kept[n] is the length of the part of the surface that shows the first n wanted nodes.
-  const kept = [0]
+  // DSH lets nothing but itself replace the system prompt at the start.
+  const kept = [surface[0]?.item.role === 'system' ? 1 : 0]
   for (const [index, slot] of surface.entries()) {
     if (!slot.node && slot.item.role !== 'result') continue
     if (!slot.node || slot.node !== wanted[kept.length - 1]) break

@@ -3,7 +3,7 @@ import { isMove, type MoveKind, type OwnId, originalId, parseOwnId } from './ids
 import { afterOwnMessage, NO_MARKS, withMarks } from './marks.ts'
 import type { Marks, Move, Node } from './nodes.ts'
 
-/** One place on DSH's real surface. A placeholder, and what a crash left of a control turn, stand for no node. */
+/** One place on DSH's real surface. A placeholder, a system message and what a crash left of a move stand for no node. */
 export interface Slot {
   readonly item: Item
   readonly node: Node | undefined
@@ -95,6 +95,7 @@ export class Timeline {
   }
 
   private nodeFor(item: Item, covers: Node[] | undefined): Node | undefined {
+    if (item.role === 'system') return undefined
     const copied = !covers && originalId(item.id) !== item.id && this.node(item.id)
     if (copied) return copied
     const own = parseOwnId(item.id)

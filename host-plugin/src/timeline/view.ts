@@ -105,7 +105,13 @@ export async function viewOf(
   }
 }
 
-const ROLES = { prompt: 'user', context: 'context', assistant: 'assistant', result: 'result' } as const
+const ROLES = {
+  prompt: 'user',
+  context: 'context',
+  system: 'context',
+  assistant: 'assistant',
+  result: 'result',
+} as const
 
 function entriesOf(node: Node): TranscriptEntry[] {
   const { time, text, reasoning, calls, role } = node.item
