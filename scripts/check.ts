@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { globSync } from 'node:fs'
+import { sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { Tally } from '../test/rig/in-host.ts'
 import { inRoot, NODE } from './paths.ts'
@@ -35,9 +36,11 @@ export async function lint(): Promise<Tally> {
 }
 
 async function mocha(folder: string): Promise<Tally> {
+  const files = globSync(`test/${folder}/**/*.test.ts`).sort()
+  if (files.length === 0) throw new Error(`test/${folder} holds no tests.`)
   const { runSuite } = await import('../test/rig/in-host.ts')
   return runSuite(async () => {
-    for (const file of globSync(`test/${folder}/**/*.test.ts`).sort()) await import(pathToFileURL(file).href)
+    for (const file of files) await import(pathToFileURL(file).href)
   })
 }
 
@@ -58,6 +61,8 @@ export async function test(names: string[]): Promise<boolean> {
   const known = Object.keys(SUITES)
   const unknown = names.find((name) => !known.includes(name))
   if (unknown) throw new Error(`There is no suite "${unknown}". The suites are: ${known.join(', ')}.`)
+  const stray = globSync('test/**/*.test.ts').find((file) => !known.includes(file.split(sep)[1] ?? ''))
+  if (stray) throw new Error(`${stray} is in no suite, and would never run.`)
 
   const total: Tally = { passed: 0, failed: 0 }
   const failing: string[] = []

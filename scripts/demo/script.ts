@@ -39,14 +39,14 @@ const TURNS: Record<string, Reply[]> = {
   ],
   'Add a test and tidy up the project': [
     write('test/login.test.js', LOGIN_TEST),
-    shell('mkdir docs; mv NOTES.md docs/notes.md; rm src/legacy-auth.js'),
-    shell('node --test'),
+    shell('mkdir docs; mv NOTES.md docs/notes.md; rm src/legacy-auth.js', { description: 'Tidy up' }),
+    shell('node --test', { description: 'Run the tests' }),
     say('I added a test, moved the notes into `docs/` and deleted the unused `legacy-auth.js`.'),
   ],
 }
 
 const ANY_OTHER_TURN = [
-  shell('echo "One more message was answered." >> scratchpad.txt'),
+  shell('echo "One more message was answered." >> scratchpad.txt', { description: 'Add a line to the scratchpad' }),
   say(
     'I am a scripted model and cannot follow new instructions. I added a line to `scratchpad.txt`, so that this message ' +
       'has a change to recall. Set `DEEPSEEK_API_KEY` and start again to work with a real model.',
@@ -60,10 +60,12 @@ const REPORT = say(
 /** Answers by the prompt, so that a message which is recalled and sent again plays out again. */
 function demoRoute(): Route {
   const pending = new Map<string | undefined, Reply[]>()
+  let usualCap: number | undefined
   return ({ kind, body, sessionId }) => {
     if (kind === 'title') return say('Fix the login redirect')
-    // Only a request for a summary turns thinking off.
-    if (kind === 'compaction' || body.thinking?.type === 'disabled') return REPORT
+    // A request for a fold's report has a token cap of its own.
+    usualCap ??= body.max_tokens
+    if (kind === 'compaction' || body.max_tokens !== usualCap) return REPORT
     const fresh = body.messages.slice(body.messages.findLastIndex(({ role }) => role !== 'user') + 1).map(textOf)
     if (fresh.length > 0) {
       const known = Object.entries(TURNS).find(([prompt]) => fresh.some((text) => text.trim() === prompt))
