@@ -7,6 +7,7 @@ import { SEES_STRAYS } from '../tracking/strays.ts'
 import { detaches, type ToolKinds } from '../tracking/tool-kinds.ts'
 import type { TrackedCall, Tracker } from '../tracking/tracker.ts'
 import { isLocal } from './agent-files.ts'
+import { onJobEnd } from './api/jobs.ts'
 import type { Families } from './family.ts'
 import { serviceFor } from './services.ts'
 import type { Sessions } from './sessions.ts'
@@ -95,6 +96,7 @@ export function watchActivity(ctx: Context, { sessions, families, tracker, kinds
     const call = describe(root, agent, exec.name, provable ? [exec.callId] : [])
     if (kind === 'edit') return edit(call, agent, exec, run)
     if (kind === 'delegate') return delegate(call, root, run)
+    if (sessions.logOf(root).relocated) tracker.fault(call.site, new Error('DSH moved the session to another folder'))
     const began = Date.now()
     return tracker.window(call, exec.signal, run, () =>
       families.runningJobs(root).some((job) => job.startedAt >= began),
@@ -145,12 +147,8 @@ export function watchActivity(ctx: Context, { sessions, families, tracker, kinds
     else if (added?.item.role === 'prompt')
       void isLocal(ctx, root).then((local) => local && tracker.prepare(ref, added.key))
   })
-  ctx.inject(['jobs'], (inner) => {
-    inner.effect(() =>
-      inner.jobs.onJobDone((_, owner) => {
-        const root = owner && families.rootOf(owner)
-        if (root && families.runningJobs(root).length === 0) tracker.jobsEnded(root.id)
-      }),
-    )
+  onJobEnd(ctx, (owner) => {
+    const root = families.rootOf(owner)
+    if (families.runningJobs(root).length === 0) tracker.jobsEnded(root.id)
   })
 }

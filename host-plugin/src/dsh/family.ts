@@ -1,4 +1,4 @@
-import type { JobSnapshot } from '@deepseek-ai/dsh-jobs'
+import { type Job, liveJobs, stopJob } from './api/jobs.ts'
 import { isSubagent } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
 
@@ -27,8 +27,8 @@ export class Families {
     return this.members(root).filter((agent) => agent !== root && agent.status === 'running')
   }
 
-  runningJobs(root: Agent): JobSnapshot[] {
-    return this.members(root).flatMap((agent) => this.jobsOf(agent))
+  runningJobs(root: Agent): Job[] {
+    return this.members(root).flatMap((agent) => liveJobs(this.ctx, agent))
   }
 
   /** Names what is working, or gives `undefined`. */
@@ -43,15 +43,11 @@ export class Families {
 
   /** Ends all of it. Whatever ends wakes its parent with the news, so this goes round until all is still. */
   async stop(root: Agent): Promise<void> {
-    const jobs = this.ctx.get('jobs')
     for (let round = 0, still = 0; still < 2 && round < STOP_ROUNDS; round++) {
       still = this.busy(root) ? 0 : still + 1
       const members = this.members(root)
       const ending = members.flatMap((agent) =>
-        this.jobsOf(agent).map((job) => {
-          jobs?.kill(job.id, agent, 'stopped for a recall')
-          return jobs?.wait(job.id, JOB_STOP_MS, agent)
-        }),
+        liveJobs(this.ctx, agent).map((job) => stopJob(this.ctx, agent, job, 'stopped for a recall', JOB_STOP_MS)),
       )
       for (const agent of members)
         if (agent.status === 'running') agent.cancel({ kind: 'user' }, { keepInbox: agent === root })
@@ -62,12 +58,5 @@ export class Families {
 
   private members(root: Agent): Agent[] {
     return this.ctx.agents.list().filter((agent) => this.rootOf(agent) === root)
-  }
-
-  private jobsOf(agent: Agent): JobSnapshot[] {
-    const jobs = this.ctx.get('jobs')?.list(agent) ?? []
-    return jobs.filter(
-      (job) => job.ownerSession === agent.id && (job.status === 'running' || job.status === 'stopping'),
-    )
   }
 }

@@ -8,13 +8,17 @@ export type ToolKind = 'inert' | 'edit' | 'delegate' | 'window'
 
 const READERS: Readonly<Record<string, string>> = { read: 'file_path', read_image: 'file_path' }
 const EDITORS: Readonly<Record<string, string>> = { write: 'file_path', edit: 'file_path', str_replace_editor: 'path' }
-const DELEGATES = new Set(['subagent', 'subagent_fork', 'send_message', 'workflow', 'ralph'])
+const DELEGATES = new Set(['subagent', 'subagent_fork', 'send_message', 'workflow', 'ralph', 'spawn_teammate'])
 const INERT = new Set([
   ...Object.keys(READERS),
   ...['glob', 'grep', 'skill', 'web_search', 'web_fetch', 'todo_write', 'ask_user_question', 'exit_plan_mode'],
   ...['get_goal', 'create_goal', 'update_goal', 'schedule_create', 'schedule_list', 'schedule_delete'],
   ...['job_list', 'job_output', 'job_kill', 'list_agents', 'interrupt_agent', 'report'],
   ...['cordis_inspect_list', 'cordis_inspect_self'],
+  ...['present', 'working_directory', 'schedule_update', 'list_subagent_models', 'wait_agent'],
+  ...['team_task_create', 'team_task_get', 'team_task_list', 'team_task_update'],
+  ...['session_search', 'session_trace', 'session_event_read', 'session_event_search', 'session_event_trace'],
+  ...['list_mcp_resources', 'list_mcp_resource_templates', 'read_mcp_resource'],
 ])
 
 /** Rewind's own tools are inert too, where no other plugin has taken their names. */
