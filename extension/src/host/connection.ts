@@ -1,0 +1,81 @@
+import { once } from 'node:events'
+import { connect, type Socket } from 'node:net'
+import {
+  CancellationToken,
+  createMessageConnection,
+  type Disposable,
+  type MessageConnection,
+  ResponseError,
+  SocketMessageReader,
+  SocketMessageWriter,
+} from 'vscode-jsonrpc/node'
+import {
+  type Announcement,
+  type HostInfo,
+  METHODS,
+  type MethodName,
+  NOTIFICATIONS,
+  type Notification,
+  type NotificationName,
+  type Params,
+  Refusal,
+  type Result,
+  RewindError,
+} from '../protocol.ts'
+
+/** No DSH process is there to answer, or the one that was asked ended before it did. */
+export class NotConnected extends Error {}
+
+/** Rejects when nothing listens, as with an announcement that a killed process left behind. */
+export async function dial({ socket: path }: Announcement): Promise<Socket> {
+  const socket = connect({ path })
+  await once(socket, 'connect')
+  return socket
+}
+
+/** The connection to one DSH process. */
+export class Host {
+  readonly announcement: Announcement
+  readonly closed: Promise<void>
+  info: HostInfo = { canResume: false }
+  private readonly socket: Socket
+  private readonly rpc: MessageConnection
+
+  constructor(announcement: Announcement, socket: Socket) {
+    this.announcement = announcement
+    this.socket = socket
+    this.rpc = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket))
+    // Only disposal rejects the requests that still wait for an answer.
+    this.closed = new Promise((resolve) => socket.once('close', resolve)).then(() => this.rpc.dispose())
+    this.rpc.listen()
+  }
+
+  async greet(): Promise<void> {
+    this.info = await this.request('hello', { token: this.announcement.token })
+  }
+
+  async request<M extends MethodName>(
+    method: M,
+    params: Params<M>,
+    token: CancellationToken = CancellationToken.None,
+  ): Promise<Result<M>> {
+    try {
+      return METHODS[method].result.parse(await this.rpc.sendRequest(method, params, token)) as Result<M>
+    } catch (error) {
+      const refusal = Refusal.safeParse(error instanceof ResponseError ? error.data : undefined).data
+      if (refusal) throw new RewindError(refusal.code, refusal.subject)
+      throw this.socket.destroyed ? new NotConnected(`DSH ended during ${method}`, { cause: error }) : error
+    }
+  }
+
+  /** One listener for each name. */
+  on<N extends NotificationName>(name: N, listener: (value: Notification<N>) => void): Disposable {
+    return this.rpc.onNotification(name, (value: unknown) => {
+      listener(NOTIFICATIONS[name].parse(value) as Notification<N>)
+    })
+  }
+
+  dispose(): void {
+    this.socket.destroy()
+  }
+}

@@ -1,0 +1,86 @@
+import { commands, type Disposable, env, l10n, Uri, window } from 'vscode'
+import { toComparison } from '../documents/comparison.ts'
+import { openChanges, openDiff } from '../documents/diffs.ts'
+import { openTranscript } from '../documents/transcript.ts'
+import type { Hosts } from '../host/hosts.ts'
+import type { MessageSummary } from '../protocol.ts'
+import { registerCommands } from '../ui/commands.ts'
+import { messageTitle, savings, sessionTitle } from '../ui/format.ts'
+import { notify, Problem } from '../ui/notify.ts'
+import { branchTitle } from './items.ts'
+import type { BranchNode, FileNode, LandmarkNode, MessageNode, MessageRef, SessionRef } from './nodes.ts'
+import { pickMessage, pickSession } from './pickers.ts'
+import { withHostProgress } from './progress.ts'
+import { requireSessions } from './search.ts'
+import type { Sessions } from './store.ts'
+
+/** Commands that look at a session, and the fold, which needs no preview. */
+export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Disposable {
+  const chosen = async (ref?: SessionRef) => ref ?? pickSession(await requireSessions(hosts, sessions))
+  const caption = (message: MessageSummary) => `“${messageTitle(message, 30)}”`
+  const titleOf = (sessionId: string) => sessionTitle(sessions.get(sessionId))
+
+  async function foldFrom(ref?: MessageRef): Promise<void> {
+    const from =
+      ref ?? (await pickMessage(sessions, await requireSessions(hosts, sessions), l10n.t('Fold from message')))
+    if (!from) return
+    const focus = await window.showInputBox({
+      title: l10n.t('Fold from message'),
+      prompt: l10n.t('The model replaces this message and all after it with a report. Files stay as they are.'),
+      placeHolder: l10n.t('What must the report keep? (optional)'),
+    })
+    if (focus === undefined) return
+    const { sessionId, messageId } = from
+    const result = await withHostProgress(hosts, { sessionId, title: l10n.t('Folding') }, (token) =>
+      sessions.request('fold', { sessionId, messageId, focus: focus.trim() || undefined }, token),
+    )
+    notify('info', l10n.t('Folded: {0}.', savings(result)), {
+      title: l10n.t('Unfold'),
+      command: 'dshRewind.unfold',
+      arguments: [{ sessionId }],
+    })
+  }
+
+  async function openInDsh(ref?: SessionRef): Promise<void> {
+    await sessions.ready()
+    const none = !ref && sessions.list().length === 0
+    const sessionId = none ? '' : (await chosen(ref))?.sessionId
+    if (sessionId === undefined) return
+    // The page of any other process would open the session a second time, and two writers corrupt its log.
+    const { webUrl } = (sessions.holder(sessionId) ?? hosts.primary()).info
+    if (!webUrl) throw new Problem(l10n.t('The DSH process that has this session serves no web page.'))
+    const page = await env.asExternalUri(Uri.parse(webUrl))
+    await env.openExternal(none ? page : page.with({ fragment: `session=${sessionId}` }))
+  }
+
+  return registerCommands({
+    foldFrom,
+    foldFromMessage: () => foldFrom(),
+    openInDsh,
+    refresh: () => commands.executeCommand('dshRewind.checkSetup').then(() => sessions.refresh()),
+    openChange: ({ sessionId, file, message }: FileNode) => openDiff(toComparison(sessionId, file), caption(message)),
+    openFile: ({ file }: { file: { path: string } }) => commands.executeCommand('vscode.open', Uri.file(file.path)),
+    async openTurnChanges({ sessionId, messageId, message }: MessageNode) {
+      const files = await sessions.request('changes', { sessionId, messageId })
+      const comparisons = files.map((file) => toComparison(sessionId, file))
+      await openChanges(comparisons, caption(message))
+    },
+    async compareBranch({ sessionId, branch }: BranchNode) {
+      const target = { kind: 'switch', branchId: branch.id } as const
+      const { rows } = await sessions.request('plan', { sessionId, target, options: { exact: true, all: true } })
+      const comparisons = rows.map((row) => toComparison(sessionId, row))
+      await openChanges(comparisons, l10n.t('Now ↔ “{0}”', branchTitle(branch)))
+    },
+    async openTranscript(ref?: SessionRef) {
+      const sessionId = (await chosen(ref))?.sessionId
+      if (sessionId) await openTranscript(l10n.t('Transcript - {0}', titleOf(sessionId)), { sessionId })
+    },
+    openReport: ({ sessionId, landmark: { id } }: LandmarkNode) =>
+      openTranscript(l10n.t('Report - {0}', titleOf(sessionId)), { sessionId, fold: { id, part: 'report' } }),
+    openSteps: ({ sessionId, landmark: { id } }: LandmarkNode) =>
+      openTranscript(l10n.t('Replaced steps - {0}', titleOf(sessionId)), { sessionId, fold: { id, part: 'steps' } }),
+    async copyMessage({ sessionId, messageId }: MessageRef) {
+      await env.clipboard.writeText((await sessions.request('draft', { sessionId, messageId })).text)
+    },
+  })
+}

@@ -1,0 +1,58 @@
+import { type CancellationToken, l10n } from 'vscode'
+import type { Hosts } from '../host/hosts.ts'
+import { pathKey, resolveLinks } from '../paths.ts'
+import { messageOf, type SessionSummary, type SessionView } from '../protocol.ts'
+import { log } from '../ui/log.ts'
+import { Problem } from '../ui/notify.ts'
+import type { MessageRef } from './nodes.ts'
+import type { Sessions } from './store.ts'
+
+export interface Loaded {
+  session: SessionSummary
+  view: SessionView
+}
+
+/** Newest first. Throws the reason where there is none. */
+export async function requireSessions(hosts: Hosts, sessions: Sessions): Promise<SessionSummary[]> {
+  await sessions.ready()
+  hosts.primary()
+  const list = sessions.list()
+  if (list.length === 0) throw new Problem(l10n.t('DSH has no session in this workspace yet.'))
+  return list
+}
+
+/** Loads one log at a time, for as long as the caller reads on. One damaged log does not hide the other sessions. */
+export async function* load(sessions: Sessions, list: SessionSummary[]): AsyncGenerator<Loaded> {
+  for (const session of list) {
+    const view = await sessions.view(session.id).catch((error) => {
+      if (list.length === 1) throw error
+      log.warn(`Cannot read session ${session.id}: ${messageOf(error)}`)
+    })
+    if (view) yield { session, view }
+  }
+}
+
+export async function lastMessage(sessions: Sessions, list: SessionSummary[]): Promise<MessageRef> {
+  for await (const { session, view } of load(sessions, list)) {
+    if (view.messages[0]) return { sessionId: session.id, messageId: view.messages[0].id }
+  }
+  throw new Problem(l10n.t('There is no message to recall.'))
+}
+
+/** The newest message, in any session, after which the agent changed `path`. */
+export async function lastMessageChanging(
+  sessions: Sessions,
+  path: string,
+  token: CancellationToken,
+): Promise<MessageRef | undefined> {
+  const key = pathKey(await resolveLinks(path))
+  let best: (MessageRef & { time: number }) | undefined
+  for await (const { session, view } of load(sessions, sessions.list())) {
+    if (token.isCancellationRequested || (best && session.updatedAt < best.time)) break
+    const message = view.messages.find(({ files }) => files.some((file) => pathKey(file.path) === key))
+    if (message && message.time > (best?.time ?? 0)) {
+      best = { sessionId: session.id, messageId: message.id, time: message.time }
+    }
+  }
+  return best
+}
