@@ -77,6 +77,7 @@ export function watchActivity(ctx: Context, { sessions, families, tracker, kinds
       // A provider may run its subagent in another process, where no hook shows what it writes.
       const seen = running || count.starts > starts || result.isError || call.site.tool === 'workflow'
       if (seen) tracker.delegated(call)
+      else tracker.fault(call.site, new Error(`${call.site.tool} ran a subagent out of sight`))
       return result
     } finally {
       count.calls--
@@ -92,8 +93,8 @@ export function watchActivity(ctx: Context, { sessions, families, tracker, kinds
     const inLog = agent === root && exec.parent === undefined
     if (inLog) steps.get(root.id)?.dispatched.add(exec.callId)
     if (!isKnownFormat(root.session.header) || !(await isLocal(ctx, agent))) return run()
-    const provable = inLog && (SEES_STRAYS || !detaches(asked))
-    const call = describe(root, agent, exec.name, provable ? [exec.callId] : [])
+    const call = describe(root, agent, exec.name, inLog ? [exec.callId] : [])
+    if (!SEES_STRAYS && detaches(asked)) tracker.fault(call.site, new Error(`${exec.name} left a process running`))
     if (kind === 'edit') return edit(call, agent, exec, run)
     if (kind === 'delegate') return delegate(call, root, run)
     if (sessions.logOf(root).relocated) tracker.fault(call.site, new Error('DSH moved the session to another folder'))

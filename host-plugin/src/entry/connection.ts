@@ -46,7 +46,10 @@ export function serveClient(socket: Socket, { token, service, pushes, info }: Se
     unread += chunk.length
     if (unread > (admitted ? MAX_REQUEST_BYTES : MAX_BYTES_BEFORE_HELLO)) drop()
   })
-  const connection = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket))
+  const reader = new SocketMessageReader(socket)
+  // The timer for half a message would set itself again for good, also once the client has gone.
+  reader.partialMessageTimeout = 0
+  const connection = createMessageConnection(reader, new SocketMessageWriter(socket))
   const notify = <N extends NotificationName>(name: N, params: Notification<N>): void => {
     if (!socket.destroyed) connection.sendNotification(name, params).catch(drop)
   }

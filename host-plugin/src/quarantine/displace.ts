@@ -21,23 +21,25 @@ export function displacedBy(root: string, writes: readonly Write[]): Quarantined
 }
 
 /**
- * Gives the file at `from` the second name `to`, or else a durable copy with this mode. A link costs no bytes, works
- * on a full disk, and keeps what a program that still has the file open writes to it later.
+ * Gives the file at `from` the second name `to`, if it can. A link costs no bytes, works on a full disk, and keeps what
+ * a program that still has the file open writes to it later.
  */
-export async function linkOrCopy(from: string, to: string, mode: number): Promise<void> {
+export function tryLink(from: string, to: string): boolean {
   try {
     // A file that has another name already could be changed through that one.
-    if (lstatSync(fsPath(from)).nlink === 1) return linkSync(fsPath(from), fsPath(to))
+    if (lstatSync(fsPath(from)).nlink > 1) return false
+    linkSync(fsPath(from), fsPath(to))
+    return true
   } catch {
-    // Another volume, or a file system without links. Any other cause fails the copy too.
+    // Another volume, or a file system without links. Any other cause fails a copy too.
+    return false
   }
-  await createFile(to, readFileSync(fsPath(from)), mode)
 }
 
 export interface Guard {
   /** Throws unless the path is as planned. */
   check(path: string): void
-  accept(path: string): void
+  linked(path: string): void
 }
 
 /** Makes a slot's files durable in the quarantine, and leaves the originals in place. */
@@ -59,13 +61,9 @@ export async function displace(
   await eachOverlapped(slot.files, async ({ name, path }) => {
     const [state, kept] = [states.get(path), quarantine.pathOf(slot, name)]
     guard.check(path)
-    const keeping =
-      state?.kind === 'link'
-        ? createFile(kept, Buffer.from(fsPath(state.target)), 0o600)
-        : linkOrCopy(path, kept, 0o600)
-    // Before the wait: a link has stamped the file by now, and a copy has read it.
-    guard.accept(path)
-    await keeping
+    if (state?.kind === 'link') await createFile(kept, Buffer.from(fsPath(state.target)), 0o600)
+    else if (tryLink(path, kept)) guard.linked(path)
+    else await createFile(kept, readFileSync(fsPath(path)), 0o600)
   })
   syncFolders(folders)
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmdirSync, rmSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, rmdirSync, rmSync, statSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import * as z from 'zod/mini'
 import { assertSendable, type QuarantinedFile, QuarantineSlot, RewindError } from '../protocol/index.ts'
@@ -16,12 +16,13 @@ export interface SlotId {
   readonly slot: string
 }
 
+/** Whether the folder is gone. */
 function removeIfEmpty(folder: string): boolean {
   try {
-    rmdirSync(fsPath(folder))
+    unlessMissing(() => rmdirSync(fsPath(folder)))
     return true
   } catch (error) {
-    if (['ENOTEMPTY', 'EEXIST', 'ENOENT'].includes(codeOf(error) ?? '')) return false
+    if (['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) return false
     throw error
   }
 }
@@ -84,7 +85,7 @@ export class Quarantine {
     if (name !== undefined) {
       const id = { sessionId, slot: slot ?? '' }
       this.find(id, name)
-      this.retain(id, (file) => file.name !== name)
+      this.remove(id, [name])
       return
     }
     const folder = this.folderOf(sessionId, slot)
@@ -93,24 +94,19 @@ export class Quarantine {
     removeIfEmpty(this.folderOf(sessionId))
   }
 
-  /** Deletes the files of a slot that `keep` refuses, and the slot if none is left. */
-  retain(id: SlotId, keep: (file: QuarantinedFile) => boolean): void {
+  /** Deletes these files of a slot, and the slot if nothing else is in it. What a damaged manifest hides stays. */
+  remove(id: SlotId, names: readonly string[]): void {
     const folder = this.folderOf(id.sessionId, id.slot)
-    if (!statSync(folder, { throwIfNoEntry: false })) return
+    for (const name of names) {
+      const path = this.pathOf(id, name)
+      unlessMissing(() => unlinkSync(fsPath(path)))
+      for (let above = dirname(path); above !== folder && removeIfEmpty(above); ) above = dirname(above)
+    }
+    const left = unlessMissing(() => readdirSync(folder))
     const slot = this.slot(id)
-    const files = slot?.files.filter(keep) ?? []
-    if (!slot || files.length === 0) {
-      this.discard(id.sessionId, id.slot)
-      return
-    }
-    const kept = new Set(files)
-    for (const file of slot.files.filter((each) => !kept.has(each))) {
-      let path = this.pathOf(id, file.name)
-      rmSync(fsPath(path), { force: true })
-      do path = dirname(path)
-      while (removeIfEmpty(path))
-    }
-    this.writeManifest({ ...slot, files })
+    if (left?.every((name) => name.startsWith(MANIFEST))) this.discard(id.sessionId, id.slot)
+    else if (slot) this.writeManifest(slot)
+    else removeIfEmpty(dirname(folder))
   }
 
   private read(folder: string): QuarantineSlot | undefined {

@@ -1,23 +1,27 @@
-import { lstatSync, readdirSync, realpathSync } from 'node:fs'
+import { lstatSync, realpathSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { ABSENT, type FileState, RewindError } from '../protocol/index.ts'
+import { ABSENT, type FileState, RewindError, sameState } from '../protocol/index.ts'
 import type { ContentStore } from '../store/content-store.ts'
-import { unlessMissing } from '../store/errno.ts'
-import { fromBytes, fsPath } from '../store/paths.ts'
+import { codeOf, unlessMissing } from '../store/errno.ts'
+import { fsPath, listNames } from '../store/paths.ts'
+import { look, unheld } from '../store/sighting.ts'
 import type { Present } from './plan-path.ts'
 
 /** A plan reads each stored file to verify it and to count its lines, and apply then wants it again. */
 const MAX_CACHED_BYTES = 32 * 1024 * 1024
 
 /** A file's identity and times, or a word for anything else. */
-type Stamp = string | { ino: number; size: number; mtimeMs: number; ctimeMs: number; linked: boolean }
+type Stamp =
+  | string
+  | { ino: number; mode: number; size: number; mtimeMs: number; ctimeMs: number; linked: boolean; shared: boolean }
 
 function sameStamp(was: Stamp, now: Stamp): boolean {
   if (typeof was === 'string' || typeof now === 'string') return was === now
-  // Replacing one name of a hard-linked file moves the ctime of its other names.
+  // Giving a file a name, or taking one away, moves its ctime. A mode is shared by all the names that it had.
   return (
     was.ino === now.ino &&
     was.size === now.size &&
+    (was.mode === now.mode || was.shared) &&
     was.mtimeMs === now.mtimeMs &&
     (was.linked || was.ctimeMs === now.ctimeMs)
   )
@@ -28,7 +32,8 @@ function stampOf(path: string): Stamp {
     const stat = unlessMissing(() => lstatSync(fsPath(path)))
     if (!stat) return 'absent'
     if (stat.isDirectory()) return `folder:${stat.ino}`
-    return { ino: stat.ino, size: stat.size, mtimeMs: stat.mtimeMs, ctimeMs: stat.ctimeMs, linked: stat.nlink > 1 }
+    const { ino, mode, size, mtimeMs, ctimeMs } = stat
+    return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
   } catch {
     return 'unreadable'
   }
@@ -62,8 +67,19 @@ export class Disk implements Present {
     return state
   }
 
-  list(folder: string): string[] {
-    return readdirSync(fsPath(folder), 'buffer').map((name) => join(folder, fromBytes(name)))
+  isStill(path: string, state: FileState): boolean {
+    if (state.kind !== 'unheld' || this.look(path).kind !== 'file') return false
+    const stat = look(path)
+    return typeof stat === 'object' && sameState(state, unheld(state.why, stat))
+  }
+
+  list(folder: string): string[] | undefined {
+    try {
+      return listNames(folder).map((name) => join(folder, name))
+    } catch (error) {
+      if (codeOf(error) === 'EACCES' || codeOf(error) === 'EPERM') return undefined
+      throw error
+    }
   }
 
   read(hash: string): Buffer | undefined {
@@ -80,14 +96,25 @@ export class Disk implements Present {
     return this.content.put(bytes)
   }
 
-  /** Refuses with `PLAN_STALE` unless the path is as it was looked at, or as it was last `accept`ed. */
+  /** Refuses with `PLAN_STALE` unless the path is as it was looked at, and in the same folder: not beyond a new symlink. */
   check(path: string): void {
-    if (!sameStamp(this.stamps.get(path) ?? 'absent', stampOf(path))) throw new RewindError('PLAN_STALE', path)
+    for (const each of [dirname(path), path])
+      if (!sameStamp(this.stamps.get(each) ?? 'absent', stampOf(each))) throw new RewindError('PLAN_STALE', each)
   }
 
-  /** The path has changed by our own hand. */
-  accept(path: string): void {
-    this.stamps.set(path, stampOf(path))
+  // These three tell of our own changes. None takes a file's stamp afresh, which would accept a write just before.
+
+  linked(path: string): void {
+    const stamp = this.stamps.get(path)
+    if (typeof stamp === 'object') stamp.linked = true
+  }
+
+  removed(path: string): void {
+    this.stamps.delete(path)
+  }
+
+  made(folder: string): void {
+    this.stamps.set(folder, stampOf(folder))
   }
 
   private capture(path: string): FileState {

@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { replaceFile, syncFolder, TEMPORARY } from '../store/durable.ts'
 import { unlessMissing } from '../store/errno.ts'
 import { isAlive, SELF } from '../store/owner.ts'
+import { seal, unseal } from '../store/sealed-line.ts'
 import type { MoveRef } from '../timeline/journey.ts'
-import { seal, unseal } from '../tracking/ledger-file.ts'
 import type { Flip, SessionRef, Write } from '../tracking/records.ts'
 
 /** What is left to do once the files are in place. */

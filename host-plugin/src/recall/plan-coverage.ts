@@ -26,7 +26,7 @@ export function unproven(
   const blind = history.records.filter((record) => record.blind && anchors.has(record.anchor))
   const tools = unique([...calls, ...unclosed].map(({ tool }) => tool))
   const found: Shortfall[] = []
-  if (reach.since <= history.lostUntil && reach.calls.length > 0) {
+  if (reach.since <= history.lostUntil && anchors.size > 0) {
     found.push({ kind: 'trimmed', subjects: [], tools: unique(reach.calls.map(({ tool }) => tool)) })
   } else if (tools.length > 0) found.push({ kind: 'unrecorded', subjects: tools, tools: [] })
   if (blind.length > 0) {

@@ -1,10 +1,11 @@
 import { dirname } from 'node:path'
 import { type FileState, type PlanOptions, sameState } from '../protocol/index.ts'
-import type { Flip, Write } from '../tracking/records.ts'
+import { type Flip, isModeOnly, type Write } from '../tracking/records.ts'
 import { type PathPlan, type Present, planPath } from './plan-path.ts'
 import type { Turn } from './plan-turns.ts'
 
 const NEW_FOLDER: FileState = { kind: 'folder', mode: 0o755 }
+const OWNER_WRITE = 0o200
 
 export interface FilePlan {
   /** What the user is shown, by path. A folder that only comes or goes with its files is left out. */
@@ -43,7 +44,7 @@ function onlyComesOrGoes({ before, after }: PathPlan): boolean {
 function keepFullFolders({ plans, writes }: Draft, present: Present): void {
   for (const { path, before, after } of [...writes.values()].reverse()) {
     if (before.kind !== 'folder' || after.kind === 'folder') continue
-    if (present.list(path).every((child) => writes.get(child)?.after.kind === 'absent')) continue
+    if (present.list(path)?.every((child) => writes.get(child)?.after.kind === 'absent')) continue
     const plan = plans.get(path) as PathPlan
     plans.set(path, after.kind === 'absent' ? { ...plan, after: before, flips: [] } : blocked(plan))
     writes.delete(path)
@@ -70,6 +71,16 @@ function provideFolders({ plans, writes }: Draft, present: Present): void {
   }
 }
 
+/** A read-only folder is opened for as long as its names change. Its write changes nothing, and tells recovery so. */
+function openFolders({ writes }: Draft, present: Present): void {
+  for (const write of [...writes.values()]) {
+    const folder = dirname(write.path)
+    const state = present.look(folder)
+    if (!isModeOnly(write) && !writes.has(folder) && state.kind === 'folder' && !(state.mode & OWNER_WRITE))
+      writes.set(folder, { path: folder, before: state, after: state })
+  }
+}
+
 /** Plans each path, and then makes the plans agree with the shape of the tree. Pure, given `present`. */
 export function planFiles(turns: readonly Turn[], present: Present, options: PlanOptions): FilePlan {
   const [tick, untick] = [new Set(options.tick), new Set(options.untick)]
@@ -91,12 +102,15 @@ export function planFiles(turns: readonly Turn[], present: Present, options: Pla
   }
   keepFullFolders({ plans, writes }, present)
   provideFolders({ plans, writes }, present)
+  openFolders({ plans, writes }, present)
 
   const final = [...plans.values()]
+  const isCarriedOut = ({ path, before, after }: PathPlan): boolean =>
+    sameState(writes.get(path)?.after ?? before, after)
   return {
     rows: final.filter((plan) => changes(plan) && !implied(plan)),
     writes: [...writes.keys()].sort().map((path) => writes.get(path) as Write),
-    flips: final.flatMap((plan) => (writes.has(plan.path) || !changes(plan) ? plan.flips : [])),
+    flips: final.flatMap((plan) => (isCarriedOut(plan) ? plan.flips : [])),
     doubted: final.filter((plan) => plan.doubtLeft),
   }
 }

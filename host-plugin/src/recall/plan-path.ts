@@ -7,8 +7,10 @@ import { MAX_TEXT_BYTES, mergeText } from './text.ts'
 export interface Present {
   /** What is at a path now. Beyond a symlink or a file there is nothing. */
   look(path: string): FileState
-  /** The paths in a folder. */
-  list(folder: string): string[]
+  /** Whether a path that was watched by its metadata alone, and left in this state, has not changed since. */
+  isStill(path: string, state: FileState): boolean
+  /** The paths in a folder, or `undefined` where it cannot be read. */
+  list(folder: string): string[] | undefined
   /** Stored bytes, or `undefined` where they are missing or damaged. */
   read(hash: string): Buffer | undefined
   /** Stores the result of a merge, and gives its hash. */
@@ -60,8 +62,7 @@ function mergeLeg({ from, to }: Leg, state: FileState, present: Present): FileSt
 /** Where the legs lead from `now`, keeping what others changed. */
 function follow(legs: readonly Leg[], now: FileState, present: Present): FileState | 'conflict' {
   // The path may already be part of the way there, as after `git checkout`.
-  const reached = legs.findLastIndex((leg) => sameState(leg.to, now))
-  const start = sameState((legs[0] as Leg).from, now) && reached < legs.length - 1 ? 0 : reached + 1
+  const start = sameState((legs[0] as Leg).from, now) ? 0 : legs.findLastIndex((leg) => sameState(leg.to, now)) + 1
   let state = now
   for (const leg of legs.slice(start)) {
     const next = sameState(state, leg.from) || sameState(state, leg.to) ? leg.to : mergeLeg(leg, state, present)
@@ -84,10 +85,10 @@ export function planPath(path: string, turns: readonly Turn[], present: Present,
   const certain = turns.filter((turn) => !turn.doubt)
   const uncertain = doubt !== undefined && legsOf(certain).length === 0
   const taken = choices.all || uncertain ? turns : certain
-  const legs = legsOf(taken)
   const flips = taken.flatMap((turn) => turn.flips)
   const tools = [...new Set(turns.flatMap((turn) => turn.tool ?? []))]
   const now = present.look(path)
+  const legs = legsOf(taken).map((leg) => (present.isStill(path, leg.from) ? { ...leg, from: now } : leg))
   const base = { path, before: now, doubt, flips, tools, doubtLeft: doubt !== undefined && taken !== turns }
   const wanted = legs.at(-1)?.to
   if (!wanted) return { ...base, after: now, action: 'restore', ticked: true }

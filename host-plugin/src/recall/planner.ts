@@ -1,26 +1,13 @@
 import { createHash } from 'node:crypto'
-import {
-  type Coverage,
-  type FileDiff,
-  type FileState,
-  type Note,
-  nameSome,
-  type PlanOptions,
-  type PlanRow,
-  sameState,
-} from '../protocol/index.ts'
+import { type Coverage, type Note, nameSome, type PlanOptions, type PlanRow } from '../protocol/index.ts'
 import { gitHead } from '../tracking/git-head.ts'
 import type { History } from '../tracking/history.ts'
 import { labelOf } from '../tracking/label.ts'
-import type { Change } from '../tracking/records.ts'
+import { linesOf } from './line-counts.ts'
 import { coverageOf, leftBehind, unique, unproven } from './plan-coverage.ts'
 import { type FilePlan, planFiles } from './plan-files.ts'
 import type { Present } from './plan-path.ts'
 import { driftedPaths, type Reach, selectTurns } from './plan-turns.ts'
-import { countLines, MAX_TEXT_BYTES } from './text.ts'
-
-const MAX_COUNTS_KEPT = 50_000
-const EMPTY = Buffer.alloc(0)
 
 export interface FileRequest {
   readonly reach: Reach
@@ -45,50 +32,10 @@ export interface Planned extends FileView, Pick<FilePlan, 'writes' | 'flips'> {
   readonly incomplete: boolean
 }
 
-/** A preview and its apply count the same lines. */
-const counts = new Map<string, FileDiff['lines']>()
-
-function linesOf({ before, after }: Change, present: Pick<Present, 'read'>): FileDiff['lines'] {
-  const sides = [before, after]
-  if (sides.some((side) => (side.kind === 'file' ? side.size > MAX_TEXT_BYTES : side.kind !== 'absent')))
-    return undefined
-  const key = sides.map((side) => (side.kind === 'file' ? side.hash : '')).join()
-  if (!counts.has(key)) {
-    const [old, now] = sides.map((side: FileState) => (side.kind === 'file' ? present.read(side.hash) : EMPTY))
-    if (counts.size >= MAX_COUNTS_KEPT) counts.clear()
-    counts.set(key, old && now && countLines(old, now))
-  }
-  return counts.get(key)
-}
-
-/** The net change of each path, for each group of anchors. Lines are counted where `present` is given. */
-export function netChanges(
-  history: History,
-  root: string,
-  groups: readonly string[][],
-  present?: Pick<Present, 'read'>,
-): FileDiff[][] {
-  const nets = groups.map(() => new Map<string, Change>())
-  const netOf = new Map(groups.flatMap((anchors, index) => anchors.map((anchor) => [anchor, nets[index]])))
-  for (const { path, before, after, doubt, record } of history.changes) {
-    const net = netOf.get(record.anchor)
-    const earlier = net?.get(path)
-    net?.set(path, { path, before: earlier?.before ?? before, after, doubt: earlier?.doubt ?? doubt })
-  }
-  const isOfFile = ({ before, after }: Change): boolean =>
-    [before, after].some(({ kind }) => kind !== 'absent' && kind !== 'folder')
-  return nets.map((net) =>
-    [...net.values()]
-      .filter((change) => isOfFile(change) && !sameState(change.before, change.after))
-      .sort((a, b) => (a.path < b.path ? -1 : 1))
-      .map((change) => ({ ...change, label: labelOf(root, change.path), lines: present && linesOf(change, present) })),
-  )
-}
-
 function notesOf(history: History, root: string, reach: Reach, strays: readonly string[]): Note[] {
   const anchors = new Set(reach.anchors)
   const notes: Note[] = []
-  const then = history.openings.find(({ anchor }) => anchors.has(anchor))?.head
+  const then = history.openings.find(({ anchor, head }) => head && anchors.has(anchor))?.head
   const now = then && gitHead(root)
   const short = (head = '?'): string => (head.startsWith('refs/') ? head : head.slice(0, 8))
   if (then !== now) notes.push({ kind: 'head-moved', subject: `${short(then)} → ${short(now)}` })

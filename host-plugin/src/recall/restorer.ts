@@ -1,20 +1,13 @@
-import { readFileSync } from 'node:fs'
-import { assertSendable, type FileDiff, type FileState, RewindError, rowText } from '../protocol/index.ts'
-import type { Quarantine, SlotId } from '../quarantine/quarantine.ts'
+import { assertSendable, type FileDiff, RewindError } from '../protocol/index.ts'
 import type { ContentStore } from '../store/content-store.ts'
-import { fromBytes, fsPath } from '../store/paths.ts'
-import { newOperationId } from '../timeline/ids.ts'
-import type { ActivityBoard } from '../tracking/activity-board.ts'
-import type { Edits } from '../tracking/edits.ts'
-import { labelOf } from '../tracking/label.ts'
 import type { Ledgers } from '../tracking/ledgers.ts'
 import { realPath } from '../tracking/real-path.ts'
 import { hashesOf, type SessionRef } from '../tracking/records.ts'
 import type { Windows } from '../tracking/windows.ts'
 import { Disk } from './disk.ts'
-import type { DueMove, Intent } from './journal.ts'
-import { planFiles } from './plan-files.ts'
-import { type FileRequest, type FileView, netChanges, type Planned, planFileSide } from './planner.ts'
+import type { DueMove } from './journal.ts'
+import { netChanges } from './net-changes.ts'
+import { type FileRequest, type FileView, type Planned, planFileSide } from './planner.ts'
 import type { Transactions, Watcher } from './transactions.ts'
 
 export interface ApplyRequest extends FileRequest {
@@ -36,12 +29,8 @@ export interface Applied {
 interface Parts {
   readonly content: ContentStore
   readonly ledgers: Ledgers
-  readonly board: ActivityBoard
   readonly windows: Windows
-  readonly edits: Edits
-  readonly quarantine: Quarantine
   readonly transactions: Transactions
-  onError(error: unknown): void
 }
 
 function viewOf({ digest, rows, coverage, notes }: Planned): FileView {
@@ -93,34 +82,9 @@ export class Restorer {
       const due = { ...request.move, disagreeing, written, incomplete }
       const operation = due.kind === 'undo' || due.kind === 'switch' ? due.kind : 'recall'
       const intent = { id: due.operationId, session, root, writes, flips, move: due }
-      const quarantined = await this.transact(intent, disk, { title: request.title, operation }, watcher)
+      const quarantined = await this.parts.transactions.run(intent, disk, { title: request.title, operation }, watcher)
       const removed = writes.filter(({ before, after }) => before.kind === 'file' && after.kind === 'absent')
       return { view: viewOf(planned), due, quarantined, removed: removed.map(({ path }) => path) }
-    })
-  }
-
-  /** Returns a quarantined file to where it came from. What stands there takes its place in the quarantine. */
-  putBack(id: SlotId, name: string, watcher: Watcher): Promise<void> {
-    const { content, quarantine, transactions } = this.parts
-    const { slot, file, path: kept } = quarantine.find(id, name)
-    const root = realPath(slot.cwd)
-    return transactions.locked(root, async () => {
-      const bytes = readFileSync(fsPath(kept))
-      const to: FileState =
-        file.kind === 'link'
-          ? { kind: 'link', target: fromBytes(bytes) }
-          : { kind: 'file', hash: content.put(bytes), size: bytes.length, mode: file.mode }
-      const disk = new Disk(content)
-      const { rows, writes } = planFiles([{ path: file.path, from: disk.look(file.path), to, flips: [] }], disk, {})
-      const refused = rows.find((row) => !row.ticked)
-      if (refused)
-        throw new RewindError(
-          'WRITE_FAILED',
-          `${file.path}: ${rowText('en', { ...refused, label: labelOf(root, file.path) })}`,
-        )
-      const intent = { id: newOperationId(), session: { id: id.sessionId, cwd: slot.cwd }, root, writes, flips: [] }
-      await this.transact(intent, disk, { title: slot.title, operation: 'put-back' }, watcher)
-      quarantine.discard(id.sessionId, id.slot, name)
     })
   }
 
@@ -136,26 +100,5 @@ export class Restorer {
       return some.find((row) => !known.has(JSON.stringify(row)))?.label
     }
     return shown.length > 0 ? (only(rows, shown) ?? only(shown, rows)) : undefined
-  }
-
-  /** Runs a transaction so that no open window, here or in another process, takes its writes for an agent's. */
-  private async transact(...[intent, ...rest]: Parameters<Transactions['run']>): Promise<number> {
-    const { board, edits, transactions, onError } = this.parts
-    const unshield = edits.shield(intent.writes.map(({ path }) => path))
-    let end: ((writes: Intent['writes']) => void) | undefined
-    try {
-      if (intent.writes.length > 0) end = board.begin({ sessionId: intent.id, path: intent.root }, 'edit')
-      return await transactions.run(intent, ...rest)
-    } finally {
-      // After the answer has gone out, as it reads each written file again.
-      setImmediate(() => {
-        try {
-          unshield()
-          end?.(intent.writes)
-        } catch (error) {
-          onError(error)
-        }
-      })
-    }
   }
 }

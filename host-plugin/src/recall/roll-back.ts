@@ -1,14 +1,20 @@
-import { existsSync, lstatSync, rmSync } from 'node:fs'
+import { lstatSync, readFileSync, unlinkSync } from 'node:fs'
 import { type FileState, sameState } from '../protocol/index.ts'
-import { displacedBy, linkOrCopy } from '../quarantine/displace.ts'
+import { displacedBy, tryLink } from '../quarantine/displace.ts'
 import type { Quarantine } from '../quarantine/quarantine.ts'
+import { createFile } from '../store/durable.ts'
 import { unlessMissing } from '../store/errno.ts'
 import { fsPath } from '../store/paths.ts'
+import { PERMISSIONS } from '../store/sighting.ts'
 import type { Write } from '../tracking/records.ts'
 import type { Disk } from './disk.ts'
 import type { Intent } from './journal.ts'
 import { planFiles } from './plan-files.ts'
 import { stageFromStore, swap, temporaryOf } from './swap.ts'
+
+function statOf(path: string) {
+  return unlessMissing(() => lstatSync(fsPath(path)))
+}
 
 /** Whether `now` is something that the swap makes of the path: its end, or a stage on the way. */
 function isOurDoing({ before, after }: Write, now: FileState): boolean {
@@ -27,35 +33,52 @@ export async function rollBack(
   quarantine: Quarantine,
 ): Promise<void> {
   const slot = { sessionId: session.id, slot: id }
-  for (const { path } of writes) unlessMissing(() => rmSync(fsPath(temporaryOf(path, id)), { force: true }))
-  const turns = writes
-    .map((write) => ({ write, now: disk.look(write.path) }))
-    .filter(({ write, now }) => !sameState(now, write.before) && isOurDoing(write, now))
-    .map(({ write, now }) => ({ path: write.path, from: now, to: write.before, flips: [] }))
-  const kept = new Map(displacedBy(root, writes).map(({ path, name }) => [path, quarantine.pathOf(slot, name)]))
+  for (const { path } of writes) {
+    const temporary = temporaryOf(path, id)
+    if (statOf(temporary)) unlinkSync(fsPath(temporary))
+  }
+  const displaced = displacedBy(root, writes).map((file) => ({ ...file, kept: quarantine.pathOf(slot, file.name) }))
+  // A copy that was cut short is not the original, whose path was then never swapped.
+  const originals = new Map(
+    displaced.filter(({ kept, size }) => (statOf(kept)?.size ?? -1) >= size).map(({ path, kept }) => [path, kept]),
+  )
+  const undone = writes.filter((write) => {
+    const now = disk.look(write.path)
+    return !sameState(now, write.before) && isOurDoing(write, now)
+  })
+  for (const { path, before } of undone) {
+    const original = originals.get(path)
+    // The store's copy may be damaged.
+    if (original && before.kind === 'file' && !disk.read(before.hash)) disk.keep(readFileSync(fsPath(original)))
+  }
+  const turns = undone.map(({ path, before }) => ({ path, from: disk.look(path), to: before, flips: [] }))
   const plan = planFiles(turns, disk, {})
   await swap(plan.writes, {
     operationId: id,
     disk,
-    stage: (write, temporary) => {
+    async stage(write, temporary) {
       // The quarantined file is the original itself, with its times, and linking it back needs no room on the disk.
-      const original = kept.get(write.path)
-      if (original && write.after.kind === 'file' && existsSync(fsPath(original)))
-        return linkOrCopy(original, temporary, write.after.mode)
-      return stageFromStore(write, temporary, disk)
+      const original = originals.get(write.path)
+      if (!original || write.after.kind !== 'file') await stageFromStore(write, temporary, disk)
+      else if (((statOf(original)?.mode ?? 0) & PERMISSIONS) !== write.after.mode || !tryLink(original, temporary))
+        await createFile(temporary, readFileSync(fsPath(original)), write.after.mode, statOf(write.path))
     },
   })
   const restored = new Set(plan.writes.map(({ path }) => path))
   const before = new Map(writes.map((write) => [write.path, write.before]))
-  const isHome = (path: string): boolean =>
-    restored.has(path) || sameState(disk.look(path), before.get(path) as FileState)
-  quarantine.retain(slot, ({ path }) => !isHome(path) && !isSameFile(path, kept.get(path)))
+  const isSpare = ({ path, kept }: { path: string; kept: string }): boolean =>
+    restored.has(path) ||
+    !originals.has(path) ||
+    sameState(disk.look(path), before.get(path) as FileState) ||
+    isSameFile(path, kept)
+  quarantine.remove(
+    slot,
+    displaced.filter(isSpare).map(({ name }) => name),
+  )
 }
 
 /** A path that was never swapped is still one file with its link in the quarantine. */
-function isSameFile(path: string, other: string | undefined): boolean {
-  const [a, b] = [path, other].map((each) =>
-    each ? unlessMissing(() => lstatSync(fsPath(each), { bigint: true })) : undefined,
-  )
+function isSameFile(path: string, other: string): boolean {
+  const [a, b] = [path, other].map((each) => unlessMissing(() => lstatSync(fsPath(each), { bigint: true })))
   return a !== undefined && a.ino === b?.ino && a.dev === b.dev
 }

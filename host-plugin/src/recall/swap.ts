@@ -6,7 +6,7 @@ import { RewindError } from '../protocol/index.ts'
 import { createFile, eachOverlapped, syncFolders } from '../store/durable.ts'
 import { codeOf } from '../store/errno.ts'
 import { fsPath } from '../store/paths.ts'
-import type { Write } from '../tracking/records.ts'
+import { isModeOnly, type Write } from '../tracking/records.ts'
 import type { Disk } from './disk.ts'
 
 const OWNER_ALL = 0o700
@@ -27,12 +27,6 @@ export interface SwapOptions {
 export function temporaryOf(path: string, operationId: string): string {
   const name = createHash('sha256').update(operationId).update(path, 'utf16le').digest('hex').slice(0, 16)
   return join(dirname(path), `.dsh-rewind-${name}.tmp`)
-}
-
-/** Whether a write changes permission bits alone. */
-export function isModeOnly({ before, after }: Write): boolean {
-  if (before.kind === 'file' && after.kind === 'file') return before.hash === after.hash
-  return before.kind === 'folder' && after.kind === 'folder'
 }
 
 /** Stages a file from the content store. It belongs to whoever owns the file that it replaces, or else its folder. */
@@ -76,21 +70,27 @@ export async function swap(
   }
   const reshaped = writes.filter((write) => !isModeOnly(write))
   for (const { path, before } of writes) {
-    if (before.kind === 'folder' && (before.mode & OWNER_ALL) !== OWNER_ALL)
-      chmodSync(fsPath(path), before.mode | OWNER_ALL)
+    if (before.kind !== 'folder' || (before.mode & OWNER_ALL) === OWNER_ALL) continue
+    disk.check(path)
+    chmodSync(fsPath(path), before.mode | OWNER_ALL)
   }
   for (const { path, before, after } of reshaped.toReversed()) {
     if (before.kind === 'absent' || (before.kind !== 'folder' && after.kind !== 'absent' && after.kind !== 'folder'))
       continue
     await step(path, () => (before.kind === 'folder' ? rmdirSync : unlinkSync)(fsPath(path)))
-    disk.accept(path)
+    disk.removed(path)
   }
   for (const { path, after } of reshaped) {
-    if (after.kind === 'folder') await step(path, () => mkdirSync(fsPath(path), after.mode | OWNER_ALL))
+    if (after.kind !== 'folder') continue
+    await step(path, () => {
+      mkdirSync(fsPath(path), after.mode | OWNER_ALL)
+      disk.made(path)
+    })
   }
   const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
   await eachOverlapped(placed, async (write) => {
     const temporary = temporaryOf(write.path, operationId)
+    disk.check(write.path)
     if (write.after.kind === 'link') symlinkSync(fsPath(write.after.target), fsPath(temporary))
     else await stage(write, temporary)
   })
@@ -98,8 +98,8 @@ export async function swap(
     await step(path, () => renameSync(fsPath(temporaryOf(path, operationId)), fsPath(path)))
   for (const write of writes.toReversed()) {
     const { path, after } = write
-    if (after.kind === 'folder') chmodSync(fsPath(path), after.mode)
-    else if (after.kind === 'file' && isModeOnly(write)) await step(path, () => chmodSync(fsPath(path), after.mode))
+    if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))
+      await step(path, () => chmodSync(fsPath(path), after.mode))
   }
   syncFolders(reshaped.map(({ path }) => dirname(path)))
 }

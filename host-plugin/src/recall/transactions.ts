@@ -3,11 +3,14 @@ import { messageOf, type Progress, type QuarantineSlot, RewindError } from '../p
 import { displace, displacedBy, restrict } from '../quarantine/displace.ts'
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import type { ContentStore } from '../store/content-store.ts'
+import { codeOf } from '../store/errno.ts'
 import type { Layout } from '../store/layout.ts'
 import { acquireLock } from '../store/lock.ts'
 import { isAlive, SELF } from '../store/owner.ts'
+import type { ActivityBoard } from '../tracking/activity-board.ts'
 import type { Ledgers } from '../tracking/ledgers.ts'
 import { hashesOf, type Write } from '../tracking/records.ts'
+import { madeBy, type Shields } from '../tracking/shields.ts'
 import { Disk } from './disk.ts'
 import { type DueMove, type Intent, type Journal, Journals } from './journal.ts'
 import { rollBack } from './roll-back.ts'
@@ -20,41 +23,50 @@ export interface Watcher {
   onProgress(progress: Progress): void
 }
 
+interface Parts {
+  readonly layout: Layout
+  readonly content: ContentStore
+  readonly ledgers: Ledgers
+  readonly quarantine: Quarantine
+  readonly shields: Shields
+  readonly board: ActivityBoard
+  onError(error: unknown): void
+}
+
 /** Changes files all or nothing, across errors and crashes. */
 export class Transactions {
   /** The operations that this thread is running, which recovery leaves alone. */
   private readonly running = new Set<string>()
   private readonly journals: Journals
-  private readonly layout: Layout
-  private readonly content: ContentStore
-  private readonly ledgers: Ledgers
-  private readonly quarantine: Quarantine
-  private readonly onError: (error: unknown) => void
+  private readonly parts: Parts
 
-  constructor(parts: {
-    layout: Layout
-    content: ContentStore
-    ledgers: Ledgers
-    quarantine: Quarantine
-    onError(error: unknown): void
-  }) {
+  constructor(parts: Parts) {
     this.journals = new Journals(parts.layout.journals)
-    this.layout = parts.layout
-    this.content = parts.content
-    this.ledgers = parts.ledgers
-    this.quarantine = parts.quarantine
-    this.onError = parts.onError
+    this.parts = parts
   }
 
   /** Runs `task` as the only one, in any process, that changes this workspace. */
   async locked<T>(root: string, task: () => Promise<T>): Promise<T> {
     const name = createHash('sha256').update(root).digest('hex').slice(0, 16)
-    const release = await acquireLock(this.layout.locks, `workspace-${name}`, LOCK_WAIT_MS)
-    if (!release) throw new RewindError('WORKSPACE_LOCKED', root)
+    let release: (() => void) | undefined
     try {
+      release = await acquireLock(this.parts.layout.locks, `workspace-${name}`, LOCK_WAIT_MS)
+      if (!release) throw new RewindError('WORKSPACE_LOCKED', root)
       return await task()
+    } catch (cause) {
+      if (cause instanceof RewindError || typeof codeOf(cause) !== 'string') throw cause
+      throw new RewindError('WRITE_FAILED', messageOf(cause), { cause })
     } finally {
-      release()
+      if (release) this.afterCommit(release)
+    }
+  }
+
+  /** What fails once the files are committed is made good later or harmless, and must not pass for a refusal. */
+  afterCommit(step: () => void): void {
+    try {
+      step()
+    } catch (error) {
+      this.parts.onError(error)
     }
   }
 
@@ -68,26 +80,22 @@ export class Transactions {
     about: Pick<QuarantineSlot, 'title' | 'operation'>,
     watcher: Watcher,
   ): Promise<number> {
+    const { content, quarantine } = this.parts
     const { id, session, root, writes } = intent
-    const slot = {
-      ...about,
-      sessionId: session.id,
-      slot: id,
-      cwd: session.cwd,
-      time: Date.now(),
-      files: displacedBy(root, writes),
-    }
+    const files = displacedBy(root, writes)
+    const slot = { ...about, sessionId: session.id, slot: id, cwd: session.cwd, time: Date.now(), files }
     const report = (phase: Progress['phase'], done: number): void => {
       watcher.signal.throwIfAborted()
       watcher.onProgress({ phase, done: Math.min(done, writes.length), total: writes.length })
     }
     let journal: Journal = { id, owner: SELF, committed: false }
+    const end = this.announce(intent, writes)
     this.running.add(id)
     try {
       report('quarantining', 0)
-      this.content.sync()
+      content.sync()
       this.journals.begin(intent)
-      if (slot.files.length > 0) await displace(this.quarantine, slot, writes, disk)
+      if (files.length > 0) await displace(quarantine, slot, writes, disk)
       report('restoring', 0)
       const stage = (write: Write, temporary: string): Promise<void> => stageFromStore(write, temporary, disk)
       await swap(writes, { operationId: id, disk, stage, onProgress: (done) => report('restoring', done) })
@@ -99,22 +107,21 @@ export class Transactions {
       throw new RewindError(watcher.signal.aborted ? 'CANCELLED' : 'WRITE_FAILED', messageOf(cause), { cause })
     } finally {
       this.running.delete(id)
+      end()
     }
-    // Committed: from here on a failure is made good later, and the conversation must follow the files.
-    for (const step of [() => this.journals.sync(), () => this.complete(journal, intent)]) {
-      try {
-        step()
-      } catch (error) {
-        this.onError(error)
-      }
-    }
-    return slot.files.length
+    this.afterCommit(() => this.journals.sync())
+    this.afterCommit(() => this.complete(journal, intent))
+    return files.length
   }
 
   /** The conversation has moved, durably. */
   close(operationId: string): void {
-    this.ledgers.flush()
-    this.journals.close({ id: operationId, owner: SELF, committed: true })
+    const journal = { id: operationId, owner: SELF, committed: true }
+    // The worker that committed it may have failed, or died, before the ledger had it.
+    const intent = this.journals.read(journal)
+    if (intent) this.complete(journal, intent)
+    this.parts.ledgers.flush()
+    this.journals.close(journal)
   }
 
   /**
@@ -124,21 +131,25 @@ export class Transactions {
   async recover(sessionId: string | undefined): Promise<DueMove[]> {
     const due: DueMove[] = []
     for (const found of this.journals.list()) {
-      const orphaned = found.owner === SELF ? !this.running.has(found.id) : !isAlive(found.owner)
-      const intent = orphaned ? this.journals.read(found) : undefined
+      if (found.owner === SELF ? this.running.has(found.id) : isAlive(found.owner)) continue
+      const intent = this.journals.read(found)
+      if (!intent && this.journals.adopt(found)) {
+        this.journals.close({ ...found, owner: SELF })
+        this.parts.onError(new Error(`the journal of ${found.id} is damaged; what it displaced is in the quarantine`))
+      }
       const own = intent?.session.id === sessionId
       if (!intent || (found.committed && intent.move && !own)) continue
       try {
         await this.locked(intent.root, async () => {
           const journal = this.journals.adopt(found)
           if (!journal) return
-          if (!journal.committed) return this.abandon(journal, intent, undefined)
+          if (!journal.committed) return this.takeBack(journal, intent)
           if (intent.move) due.push(intent.move)
           this.complete(journal, intent)
         })
       } catch (error) {
         if (own && !found.committed) throw error
-        this.onError(error)
+        this.parts.onError(error)
       }
     }
     return due
@@ -149,18 +160,36 @@ export class Transactions {
     return this.journals.list().flatMap((journal) => hashesOf(this.journals.read(journal)?.writes ?? []))
   }
 
-  private complete(journal: Journal, { id, session, writes, flips, move }: Intent): void {
-    if (move && this.ledgers.history(session).epochOf(id) < 0) {
-      this.ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
+  /** Until the call of what it gives, no open window, here or in another process, takes these writes for an agent's. */
+  private announce({ id, root }: Intent, writes: readonly Write[]): () => void {
+    if (writes.length === 0) return () => {}
+    const lower = this.parts.shields.raise(writes.map(({ path }) => path))
+    const end = this.parts.board.begin({ sessionId: id, path: root }, 'edit')
+    return () => {
+      end(writes)
+      // After the answer has gone out, as it reads each written file again.
+      setImmediate(() => this.afterCommit(() => lower(madeBy(writes))))
     }
-    const slot = this.quarantine.slot({ sessionId: session.id, slot: id })
-    if (slot) restrict(this.quarantine, slot)
+  }
+
+  private complete(journal: Journal, { id, session, writes, flips, move }: Intent): void {
+    const { ledgers, quarantine } = this.parts
+    if (move && ledgers.history(session).epochOf(id) < 0)
+      ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
+    const slot = quarantine.slot({ sessionId: session.id, slot: id })
+    if (slot) restrict(quarantine, slot)
     if (!move) this.journals.close(journal)
+  }
+
+  private async takeBack(journal: Journal, intent: Intent): Promise<void> {
+    const reversed = intent.writes.map(({ path, before, after }) => ({ path, before: after, after: before }))
+    const end = this.announce(intent, reversed)
+    await this.abandon(journal, intent, undefined).finally(end)
   }
 
   private async abandon(journal: Journal, intent: Intent, cause: unknown): Promise<void> {
     try {
-      await rollBack(intent, new Disk(this.content), this.quarantine)
+      await rollBack(intent, new Disk(this.parts.content), this.parts.quarantine)
       this.journals.close(journal)
     } catch (error) {
       const causes = [cause, error].flatMap((each) => (each ? messageOf(each) : []))

@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { replaceFile } from '../store/durable.ts'
 import { unlessMissing } from '../store/errno.ts'
 import { isAlive, SELF } from '../store/owner.ts'
+import { seal, unseal } from '../store/sealed-line.ts'
 import type { Activity } from './authorship.ts'
-import { seal, unseal } from './ledger-file.ts'
 
 /** No window is open for longer, so none can overlap an older activity. */
 const KEEP_MS = 6 * 60 * 60 * 1000
@@ -27,9 +27,13 @@ export class ActivityBoard {
   /** This process's windows and recalls. Its edits reach its baselines directly. */
   private own: Activity[] = []
   private readonly foreign = new Map<string, { version: string; activities: Activity[] }>()
+  private readonly onError: (error: unknown) => void
+  /** What could not be written goes with the next post. */
+  private unposted = ''
   private posted = 0
 
-  constructor(folder: string) {
+  constructor(folder: string, onError: (error: unknown) => void) {
+    this.onError = onError
     this.folder = folder
     this.file = join(folder, SELF)
     // What an earlier worker of this process left open ended with it.
@@ -67,8 +71,14 @@ export class ActivityBoard {
   }
 
   private post(activity: Activity): void {
-    appendFileSync(this.file, `\n${seal(activity)}\n`, { mode: 0o600 })
-    if (++this.posted % PRUNE_EVERY === 0) this.prune((activities) => activities)
+    this.unposted += `\n${seal(activity)}\n`
+    try {
+      appendFileSync(this.file, this.unposted, { mode: 0o600 })
+      this.unposted = ''
+      if (++this.posted % PRUNE_EVERY === 0) this.prune((activities) => activities)
+    } catch (error) {
+      this.onError(error)
+    }
   }
 
   private prune(amend: (activities: Activity[]) => Activity[]): void {

@@ -69,8 +69,7 @@ export function attribute<P extends Period>(
     )
     if (others.length > 0 && isExplained(difference, others)) continue
     if (window) found.push({ period, doubt: others.length > 0 ? 'overlap' : undefined })
-    else if (period.kind === 'window') found.push({ period, doubt: 'late' })
-    else if (!windows.some(holds)) found.push({ period, doubt: 'background' })
+    else found.push({ period, doubt: period.kind === 'window' ? 'late' : 'background' })
   }
   return found
 }

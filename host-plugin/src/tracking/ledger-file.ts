@@ -1,25 +1,7 @@
 import { closeSync, fdatasyncSync, openSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs'
-import { crc32 } from 'node:zlib'
 import { unlessMissing } from '../store/errno.ts'
+import { seal, unseal } from '../store/sealed-line.ts'
 import type { Entry } from './records.ts'
-
-// A ledger is a file of lines: the CRC-32 of the JSON in eight hex digits, a space, and one entry as JSON.
-
-function checksum(json: string): string {
-  return crc32(json).toString(16).padStart(8, '0')
-}
-
-/** One checked line, without its ending. The journal uses the same form. */
-export function seal(value: unknown): string {
-  const json = JSON.stringify(value)
-  return `${checksum(json)} ${json}`
-}
-
-/** The value of a line that `seal` made, or `undefined` if it is damaged. */
-export function unseal<T>(line: string): T | undefined {
-  const json = line.slice(9)
-  return json && line.slice(0, 8) === checksum(json) ? (JSON.parse(json) as T) : undefined
-}
 
 export function encodeEntries(entries: readonly Entry[]): string {
   return entries.map((entry) => `${seal(entry)}\n`).join('')

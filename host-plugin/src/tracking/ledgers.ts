@@ -12,6 +12,7 @@ const EXTENSION = '.log'
 const ABANDONED_MS = 60 * 60 * 1000
 
 interface Ledger {
+  readonly session: SessionRef
   readonly file: string
   readonly history: History
   /** In the history already, and not yet in the file. */
@@ -47,25 +48,32 @@ export class Ledgers {
 
   /** The entry counts at once, and is written once the caller has its answer. */
   add(session: SessionRef, entry: Entry): void {
-    const ledger = this.load(session)
+    // Nothing may fail for a session that has a window open, or its changes would be dropped and its call proved.
+    const ledger = this.open.get(session.id) ?? this.load(session)
     ledger.history.add(entry)
     ledger.unwritten.push(entry)
     if (this.scheduled) return
     this.scheduled = true
     setImmediate(() => {
       this.scheduled = false
-      try {
-        this.flush()
-      } catch (error) {
-        this.onError(error)
-      }
+      this.tryFlush()
     })
+  }
+
+  tryFlush(): void {
+    try {
+      this.flush()
+    } catch (error) {
+      this.onError(error)
+    }
   }
 
   /** Makes every entry durable, after the bytes that it names. What cannot be written waits for the next flush. */
   flush(): void {
-    for (const ledger of this.open.values()) {
-      if (ledger.unwritten.length === 0) continue
+    for (const { session, unwritten } of [...this.open.values()]) {
+      if (unwritten.length === 0) continue
+      // Another process may have written the file since, and its entries must not pass for an unfinished line.
+      const ledger = this.load(session)
       this.content.sync()
       try {
         ledger.length = appendEntries(ledger.file, ledger.length, ledger.unwritten)
@@ -121,7 +129,7 @@ export class Ledgers {
     if (known?.version === version) return known
     const { entries, length } = readEntries(file)
     const unwritten = known?.unwritten ?? (length === 0 ? this.inheritance(session) : [])
-    const ledger = { file, history: new History(), unwritten, version, length }
+    const ledger = { session, file, history: new History(), unwritten, version, length }
     for (const entry of entries.concat(unwritten)) ledger.history.add(entry)
     this.open.set(session.id, ledger)
     return ledger

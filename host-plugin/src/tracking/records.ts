@@ -8,6 +8,16 @@ export interface SessionRef {
   readonly fork?: { readonly parentId: string; readonly time: number }
 }
 
+/** A tool call, placed in its root session. */
+export interface CallSite {
+  readonly session: SessionRef
+  /** The key of the root session's newest node. */
+  readonly anchor: string
+  /** The agent that made the call: the root, or a subagent. */
+  readonly agentId: string
+  readonly tool: string
+}
+
 export interface Write {
   readonly path: string
   readonly before: FileState
@@ -66,6 +76,16 @@ export interface Loss {
 }
 
 export type Entry = Opening | ChangeRecord | Operation | Loss
+
+export function recordId(): string {
+  return crypto.randomUUID().slice(-12)
+}
+
+/** Whether a write changes permission bits alone. */
+export function isModeOnly({ before, after }: Write): boolean {
+  if (before.kind === 'file' && after.kind === 'file') return before.hash === after.hash
+  return before.kind === 'folder' && after.kind === 'folder'
+}
 
 export function changesOf(entry: Entry): readonly Change[] {
   return entry.type === 'record' ? entry.changes : entry.type === 'operation' ? entry.writes : []

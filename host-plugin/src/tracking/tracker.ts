@@ -1,6 +1,5 @@
 import type { Files } from '../worker/client.ts'
-import type { SessionRef } from './records.ts'
-import type { CallSite } from './windows.ts'
+import type { CallSite, SessionRef } from './records.ts'
 
 export interface TrackedCall {
   readonly site: CallSite
@@ -8,12 +7,19 @@ export interface TrackedCall {
   readonly proves: string[]
 }
 
+/** One agent's calls that run at once share a window: a script and its own calls, or calls that DSH runs in parallel. */
 interface OpenWindow {
   readonly site: CallSite
+  readonly proves: string[]
+  calls: number
+  /** One of them left a job running. */
+  job: boolean
   id: string | undefined
   /** Nothing in it has gone unrecorded. */
   sound: boolean
   pauses: number
+  /** Paused, with nothing watching the files meanwhile. */
+  blind: boolean
   /** Opening and closing take turns. */
   turn: Promise<void>
 }
@@ -56,30 +62,41 @@ export class Tracker {
     run: () => Promise<T>,
     leftJob: () => boolean,
   ): Promise<T> {
-    // A script's own calls fall in the script's window.
-    if (this.windows.has(site.agentId)) return run()
-    const window: OpenWindow = { site, id: undefined, sound: true, pauses: 0, turn: Promise.resolve() }
-    this.windows.set(site.agentId, window)
+    const window = this.windows.get(site.agentId) ?? this.begin(site)
+    if (window.blind) this.fault(site, new Error(`${site.tool} ran during a wait for the user`))
+    window.calls++
+    window.proves.push(...proves)
     try {
-      await untilAborted(this.open(window), signal)
+      await untilAborted(window.turn, signal)
       return await run()
     } finally {
-      this.windows.delete(site.agentId)
-      await untilAborted(this.close(window, proves, leftJob()), signal)
+      window.job ||= leftJob()
+      if (--window.calls === 0) {
+        this.windows.delete(site.agentId)
+        await untilAborted(this.close(window, window.proves, window.job), signal)
+      }
     }
   }
 
-  /** Takes a wait for the user out of the agent's window. A script may go on meanwhile, so that time is uncertain. */
+  /**
+   * Takes a wait for the user out of the agent's window. A script, or another call, may go on meanwhile, and that time
+   * is then uncertain.
+   */
   async pause<T>(agentId: string, script: boolean, wait: () => Promise<T>, hasJobs: () => boolean): Promise<T> {
     const window = this.windows.get(agentId)
     if (!window) return wait()
-    if (window.pauses++ === 0) await this.close(window, [], script)
+    if (window.pauses++ === 0) {
+      window.blind = !script && window.calls === 1
+      await this.close(window, [], !window.blind)
+    }
     try {
       return await wait()
     } finally {
       if (--window.pauses === 0) {
+        const watched = !window.blind
+        window.blind = false
         if (this.windows.get(agentId) === window) await this.open(window)
-        if (script && !hasJobs()) this.jobsEnded(window.site.session.id)
+        if (watched && !hasJobs()) this.jobsEnded(window.site.session.id)
       }
     }
   }
@@ -126,9 +143,19 @@ export class Tracker {
   /** Something that an agent wrote has gone unrecorded, so the calls that it ran under stay unproved. */
   fault(site: CallSite, error: unknown): undefined {
     this.onError(error)
+    // A script that started a subagent is proved long before that has ended, so the ledger is told too.
+    this.files.call('unrecorded', site).catch(this.onError)
     const enclosing = [this.windows.get(site.agentId)]
     const delegation = site.agentId === site.session.id ? undefined : this.delegations.get(site.session.id)
     for (const owner of [...enclosing, delegation]) if (owner) owner.sound = false
+  }
+
+  private begin(site: CallSite): OpenWindow {
+    const counts = { calls: 0, pauses: 0, job: false, blind: false }
+    const window: OpenWindow = { ...counts, site, proves: [], id: undefined, sound: true, turn: Promise.resolve() }
+    this.windows.set(site.agentId, window)
+    void this.open(window)
+    return window
   }
 
   private open(window: OpenWindow): Promise<void> {

@@ -1,20 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { ActivityBoard } from './activity-board.ts'
-import type { SessionRef } from './records.ts'
+import type { CallSite } from './records.ts'
 import { findStrays } from './strays.ts'
 import type { Span, Workspace } from './workspace.ts'
 
 const STRAY_POLL_MS = 500
-
-/** A tool call, placed in its root session. */
-export interface CallSite {
-  readonly session: SessionRef
-  /** The key of the root session's newest node. */
-  readonly anchor: string
-  /** The agent that made the call: the root, or a subagent. */
-  readonly agentId: string
-  readonly tool: string
-}
 
 interface Window {
   readonly site: CallSite
@@ -80,10 +70,10 @@ export class Windows {
     await this.watch(background)
   }
 
-  /** What the background changes from now on stands after `anchor`. */
+  /** What the session's background and its subagents' open windows change from now on stands after `anchor`. */
   advance(sessionId: string, anchor: string): void {
-    const background = this.backgrounds.get(sessionId)
-    background?.workspace.moveAnchor(background.span, anchor)
+    for (const { workspace, span } of [...this.windows.values(), ...this.backgrounds.values()])
+      if (span.sessionId === sessionId) workspace.moveAnchor(span, anchor)
   }
 
   /** Resolves once each window that the session has closed so far has its record. */
@@ -114,9 +104,10 @@ export class Windows {
     end()
     // The window's answer goes out first: nothing below is for the agent to wait for.
     await nextTurn()
+    const anchor = span.anchors.at(-1)?.key ?? site.anchor
     const background = this.backgrounds.get(site.session.id)
     const strays = job || background ? [] : await findStrays(new Set([site.agentId]))
-    if (job || background || strays.length > 0) this.extend(workspace, site, closedAt, job)
+    if (job || background || strays.length > 0) this.extend(workspace, { ...site, anchor }, closedAt, job)
     await workspace.settle()
   }
 

@@ -3,14 +3,14 @@ import type { ActivityBoard } from './activity-board.ts'
 import { attribute, type Period } from './authorship.ts'
 import { gitHead } from './git-head.ts'
 import type { Ledgers } from './ledgers.ts'
-import type { Change, ChangeRecord, SessionRef } from './records.ts'
+import { type Change, type ChangeRecord, recordId, type SessionRef } from './records.ts'
 
 /** A period, with what its record needs. */
 export interface Span extends Period {
   readonly id: string
   readonly session: SessionRef
   readonly tool: string
-  /** Where in the conversation its changes stand, from each time on. Only a background span outlives a message. */
+  /** Where in the conversation its changes stand, from each time on. */
   readonly anchors: { readonly from: number; readonly key: string }[]
   readonly excluded: Set<string>
   closedAt?: number
@@ -26,10 +26,6 @@ export interface Listener {
 /** Accepts a difference whose author is known, so that it is credited to no span. */
 export type Explained = (difference: Difference) => boolean
 
-export function recordId(): string {
-  return crypto.randomUUID().slice(-12)
-}
-
 /** One folder that sessions work in. Turns the differences that its baseline sees into their sessions' records. */
 export class Workspace {
   readonly root: string
@@ -41,6 +37,7 @@ export class Workspace {
   private readonly board: ActivityBoard
   private seen: { difference: Difference; spans: readonly Span[] }[] = []
   private muted: Explained | undefined
+  private readonly holds = new Set<Promise<void>>()
   private scanning: Promise<void> | undefined
 
   constructor(root: string, makeBaseline: (listener: Listener) => Baseline, ledgers: Ledgers, board: ActivityBoard) {
@@ -68,11 +65,23 @@ export class Workspace {
 
   /** Looks at one path now. */
   observe(path: string, explained?: Explained): void {
-    this.muted = explained && ((difference) => difference.path === path && explained(difference))
+    this.muted = explained
     try {
       this.baseline.observe(path)
     } finally {
       this.muted = undefined
+    }
+  }
+
+  /** Has scans pass over a path until the release. */
+  hold(path: string): () => void {
+    const release = this.baseline.hold(path)
+    const { promise, resolve } = Promise.withResolvers<void>()
+    this.holds.add(promise)
+    return () => {
+      release()
+      this.holds.delete(promise)
+      resolve()
     }
   }
 
@@ -102,6 +111,8 @@ export class Workspace {
     this.scanning ??= (async () => {
       const closed = this.spans.filter((span) => span.closedAt !== undefined)
       try {
+        // A span may have written a path that is held, and its record is not whole until that is looked at.
+        await Promise.all(this.holds)
         await this.baseline.scan()
         this.record(closed)
       } finally {

@@ -1,18 +1,21 @@
 import { type DiskUsage, messageOf } from '../protocol/index.ts'
-import { Quarantine } from '../quarantine/quarantine.ts'
+import { putBack } from '../quarantine/put-back.ts'
+import { Quarantine, type SlotId } from '../quarantine/quarantine.ts'
 import { Restorer } from '../recall/restorer.ts'
-import { Transactions } from '../recall/transactions.ts'
+import { Transactions, type Watcher } from '../recall/transactions.ts'
 import { Baseline } from '../store/baseline.ts'
 import { ContentStore } from '../store/content-store.ts'
-import { layoutOf, openStore } from '../store/layout.ts'
+import { layoutOf, openStore, PARTS } from '../store/layout.ts'
 import { cleanUp, folderBytes } from '../store/retention.ts'
 import { ActivityBoard } from '../tracking/activity-board.ts'
 import { Edits } from '../tracking/edits.ts'
 import { Ledgers } from '../tracking/ledgers.ts'
 import { realPath } from '../tracking/real-path.ts'
-import type { SessionRef } from '../tracking/records.ts'
-import { type CallSite, Windows } from '../tracking/windows.ts'
-import { recordId, Workspace } from '../tracking/workspace.ts'
+import { type CallSite, recordId, type SessionRef } from '../tracking/records.ts'
+import { Saves } from '../tracking/saves.ts'
+import { Shields } from '../tracking/shields.ts'
+import { Windows } from '../tracking/windows.ts'
+import { Workspace } from '../tracking/workspace.ts'
 
 /** Long enough for the turn that started the worker to have the disk to itself. */
 const FIRST_CLEAN_UP_MS = 5000
@@ -35,13 +38,15 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
   openStore(layout)
   const content = new ContentStore({ ...options, folder: layout.packs })
   const ledgers = new Ledgers(layout, content, onError)
-  const board = new ActivityBoard(layout.activity)
+  const board = new ActivityBoard(layout.activity, onError)
   const workspaces = new Map<string, Workspace>()
   const windows = new Windows(board, onError)
-  const edits = new Edits(workspaces, content, ledgers, board)
+  const shields = new Shields(workspaces)
+  const edits = new Edits({ shields, content, ledgers, board })
+  const saves = new Saves(shields, onError)
   const quarantine = new Quarantine(layout.quarantine)
-  const transactions = new Transactions({ layout, content, ledgers, quarantine, onError })
-  const restorer = new Restorer({ content, ledgers, board, windows, edits, quarantine, transactions, onError })
+  const transactions = new Transactions({ layout, content, ledgers, quarantine, shields, board, onError })
+  const restorer = new Restorer({ content, ledgers, windows, transactions })
 
   function workspaceOf({ cwd }: SessionRef): Workspace {
     const root = realPath(cwd)
@@ -80,11 +85,18 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
       })
     return cleaning
   }
-  setTimeout(clean, FIRST_CLEAN_UP_MS)
+  const firstCleanUp = setTimeout(clean, FIRST_CLEAN_UP_MS)
 
   async function settled(sessionId: string): Promise<void> {
     await windows.settled(sessionId)
     if (content.overBudget) void clean()
+  }
+
+  /** DSH's log shows a root's call after a crash, but nothing shows a subagent's unless its opening is on disk. */
+  async function opened({ session, agentId }: CallSite, opening: Promise<string>): Promise<string> {
+    const id = await opening
+    if (agentId !== session.id) ledgers.tryFlush()
+    return id
   }
 
   return {
@@ -95,46 +107,48 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
       const workspace = workspaceOf(session)
       if (known) await workspace.refresh()
     },
-    openWindow: (site: CallSite) => windows.open(workspaceOf(site.session), site),
+    openWindow: (site: CallSite) => opened(site, windows.open(workspaceOf(site.session), site)),
     closeWindow(sessionId: string, id: string, calls: string[], job: boolean): void {
       windows.close(id, calls, job)
       void settled(sessionId)
     },
     jobsEnded: (sessionId: string) => windows.jobsEnded(sessionId),
-    beginEdit: (site: CallSite, path: string) => edits.begin(site, path),
+    beginEdit: (site: CallSite, path: string) => opened(site, edits.begin(site, path)),
     endEdit: (id: string, calls: string[], failed: boolean) => edits.end(id, calls, failed),
     /** Records that these calls wrote nothing but what is recorded already. */
     async prove({ session, anchor, tool }: CallSite, calls: string[]): Promise<void> {
       await windows.settled(session.id)
       ledgers.add(session, { type: 'record', id: recordId(), time: Date.now(), anchor, tool, changes: [], calls })
     },
+    /** Records that a call wrote out of sight: an opening that nothing closes. */
+    unrecorded({ session, anchor, tool }: CallSite): void {
+      ledgers.add(session, { type: 'open', id: recordId(), time: Date.now(), anchor, tool })
+    },
     /** Resolves once all that the session's calls changed is recorded durably. */
     async settle(sessionId: string): Promise<void> {
       await settled(sessionId)
       ledgers.flush()
     },
-    willSave: (path: string) => edits.willSave(path),
-    didSave: (path: string, hash: string) => edits.didSave(path, hash),
+    willSave: (path: string) => saves.will(path),
+    didSave: (path: string, hash: string) => saves.did(path, hash),
 
     changes: restorer.changes.bind(restorer),
     content: restorer.content.bind(restorer),
     plan: restorer.plan.bind(restorer),
     apply: restorer.apply.bind(restorer),
-    putBack: restorer.putBack.bind(restorer),
+    putBack: (slot: SlotId, name: string, watcher: Watcher) =>
+      putBack({ content, quarantine, transactions }, slot, name, watcher),
     recover: transactions.recover.bind(transactions),
     closeJournal: transactions.close.bind(transactions),
 
     quarantine: quarantine.list.bind(quarantine),
     quarantineRead: quarantine.bytes.bind(quarantine),
     discard: quarantine.discard.bind(quarantine),
-    usage(): DiskUsage {
-      const quarantineBytes = folderBytes(layout.quarantine)
-      return {
-        storeBytes: folderBytes(layout.root) - quarantineBytes,
-        maxStoreBytes: options.maxStoreBytes,
-        quarantineBytes,
-      }
-    },
+    usage: (): DiskUsage => ({
+      storeBytes: PARTS.reduce((bytes, part) => bytes + folderBytes(layout[part]), 0),
+      maxStoreBytes: options.maxStoreBytes,
+      quarantineBytes: folderBytes(layout.quarantine),
+    }),
 
     /** Tidies up, and says whether the thread may end without losing sight of anything. */
     async rest(): Promise<boolean> {
@@ -142,7 +156,9 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
       return windows.idle && edits.idle
     },
     async close(): Promise<void> {
+      clearTimeout(firstCleanUp)
       await windows.drain()
+      await cleaning
       ledgers.flush()
       for (const { baseline } of workspaces.values()) {
         baseline.save()
