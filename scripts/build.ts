@@ -1,4 +1,4 @@
-import { cpSync, existsSync, globSync, readFileSync, writeFileSync } from 'node:fs'
+import { cpSync, globSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type BuildOptions, build, type Metafile } from 'esbuild'
 import { runNode } from './exec.ts'
@@ -7,7 +7,6 @@ import { inRoot, PNPM, ROOT } from './paths.ts'
 
 export const TARBALL = 'dsh-rewind-host.tgz'
 
-const CLIENT = 'host-plugin/src/web/client.tsx'
 const PLUGIN = inRoot('host-plugin')
 const manifest = JSON.parse(readFileSync(join(PLUGIN, 'package.json'), 'utf8'))
 
@@ -59,7 +58,7 @@ export async function bundlePlugin(lib: string): Promise<void> {
   const bundles = await Promise.all([
     bundle('host-plugin/src/index.ts', join(lib, 'index.js'), HOST),
     bundle('host-plugin/src/worker/main.ts', join(lib, 'worker.js'), HOST),
-    ...(existsSync(inRoot(CLIENT)) ? [bundle(CLIENT, join(lib, 'client.js'), BROWSER)] : []),
+    bundle('host-plugin/src/web/client.tsx', join(lib, 'client.js'), BROWSER),
   ])
   copy(ROOT, ['LICENSE'], lib)
   writeFileSync(join(lib, NOTICES_FILE), noticesFor(bundles))

@@ -8,15 +8,17 @@ import { afterStartup, dshHome, warnings, watchRoots } from './dsh/lifecycle.ts'
 import { Sessions } from './dsh/sessions.ts'
 import { hostRefusal } from './dsh/support.ts'
 import type { Agent, Context } from './dsh/types.ts'
+import { servePage } from './dsh/web-channel.ts'
 import { filterRequests } from './dsh/wire-filter.ts'
 import type { RewindService } from './entry/api.ts'
 import { rewindCommand } from './entry/command.ts'
 import { claimNames } from './entry/names.ts'
+import { pageServer } from './entry/page-server.ts'
 import { Roster } from './entry/roster.ts'
 import { createService } from './entry/service.ts'
 import { startSocketServer } from './entry/socket-server.ts'
 import { Folds } from './fold/folds.ts'
-import { PACKAGE_NAME } from './protocol/index.ts'
+import { PACKAGE_NAME, type PageInfo } from './protocol/index.ts'
 import { Completion } from './recall/completion.ts'
 import { Recalls } from './recall/recalls.ts'
 import { fileNameOf, layoutOf, openStore } from './store/layout.ts'
@@ -87,9 +89,13 @@ export function apply(ctx: Context, config: Config): void {
   attempt(() => ctx.provide('rewind', service))
   if (store && completion.anyJournal) files.call('recover', undefined).catch(warn)
 
+  const pageInfo = Promise.withResolvers<PageInfo>()
+  servePage(ctx, pageServer(service, pageInfo.promise), warn)
+
   let server: Promise<(() => void) | undefined> | undefined
   afterStartup(ctx, () => {
-    claimNames(ctx, { config, service, sessions, command, kinds, warn })
+    const hasCommand = claimNames(ctx, { config, service, sessions, command, kinds, warn })
+    pageInfo.resolve({ commandName: hasCommand ? config.commandName : undefined, quarantineFolder: layout.quarantine })
     if (!hostRefusal) watchRoots(ctx, roster, warn)
     const info = () => ({ canResume: sessions.canResume, webUrl: webUrl(ctx) })
     if (store)

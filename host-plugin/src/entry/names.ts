@@ -19,9 +19,9 @@ interface Parts {
 
 /**
  * Registers the command and the two tools. Other plugins use these names too, and whichever registers second throws,
- * so this runs after them and gives way.
+ * so this runs after them and gives way. Answers whether the command is ours.
  */
-export function claimNames(ctx: Context, { config, service, sessions, command, kinds, warn }: Parts): void {
+export function claimNames(ctx: Context, { config, service, sessions, command, kinds, warn }: Parts): boolean {
   const claim = <T>(key: 'commandName' | 'toolName' | 'checkpointToolName', register: () => T): T | undefined => {
     try {
       return register()
@@ -30,8 +30,11 @@ export function claimNames(ctx: Context, { config, service, sessions, command, k
       return undefined
     }
   }
-  claim('commandName', () => registerCommand(ctx, command))
-  if (hostRefusal) return
+  const hasCommand = claim('commandName', () => {
+    registerCommand(ctx, command)
+    return true
+  })
+  if (hostRefusal) return hasCommand === true
   const names = { checkpoint: config.checkpointToolName, fold: config.toolName }
   const tools = [
     claim('checkpointToolName', () => registerCheckpoint(ctx, names, sessions)),
@@ -43,4 +46,5 @@ export function claimNames(ctx: Context, { config, service, sessions, command, k
     kinds.own.add(names.checkpoint).add(names.fold)
     claim('toolName', () => guideFolding(ctx, names, sessions))
   }
+  return hasCommand === true
 }

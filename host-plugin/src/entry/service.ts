@@ -1,5 +1,6 @@
 import { draftOf, sendDraft } from '../dsh/drafts.ts'
 import type { Families } from '../dsh/family.ts'
+import { isSubagent } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import type { Context } from '../dsh/types.ts'
 import type { Folds } from '../fold/folds.ts'
@@ -8,6 +9,7 @@ import { type Outcome, type Params, RewindError } from '../protocol/index.ts'
 import type { Recalls } from '../recall/recalls.ts'
 import type { Watcher } from '../recall/transactions.ts'
 import { findPrompt } from '../timeline/journey.ts'
+import { pageOf } from '../timeline/page.ts'
 import { type Exchange, exchangeOf, transcriptOf, viewOf } from '../timeline/view.ts'
 import { hashesOf } from '../tracking/records.ts'
 import type { Files } from '../worker/client.ts'
@@ -72,6 +74,12 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
     async view({ sessionId }) {
       const { ref, timeline } = await roster.log(sessionId)
       return viewOf(timeline, (exchanges) => files.call('changes', ref, anchorsOf(exchanges), false))
+    },
+    async page({ sessionId }) {
+      const { header, ref, timeline, boundaries, length } = await sessions.read(sessionId)
+      const readOnly = isSubagent(header)
+      const { hidden, folds, latest } = pageOf(timeline, boundaries, ref.fork?.time)
+      return { length, hidden, folds, readOnly, latest: readOnly ? undefined : latest }
     },
     async changes({ sessionId, messageId }) {
       const { ref, timeline } = await roster.log(sessionId)

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini'
 import { FileDiff, Hash } from './files.ts'
+import { PageView } from './page.ts'
 import { Id, Outcome, Plan, PlanOptions, Target } from './plan.ts'
 import { DiskUsage, QuarantineSlot } from './quarantine.ts'
 import { Draft, SessionSummary, SessionView, TranscriptEntry } from './sessions.ts'
@@ -41,6 +42,8 @@ export const METHODS = {
   /** Sessions that work in, under or above one of `folders` (all, without it), newest first. Loads no log. */
   sessions: method({ folders: z.optional(z.array(z.string())) }, z.array(SessionSummary)),
   view: method(session, SessionView),
+  /** What DSH's own page shows of a session, a subagent's too. */
+  page: method(session, PageView),
   /** What the agent changed between a message and the next, with line counts. */
   changes: method(message, z.array(FileDiff)),
   /** The conversation in full; with `foldId`, that fold's or compaction's report and then the steps it replaced. */

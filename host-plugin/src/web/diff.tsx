@@ -1,0 +1,54 @@
+import { structuredPatch } from 'diff'
+import type { ReactNode } from 'react'
+import type { FileDiff, FileState } from '../protocol/index.ts'
+import { useApp, useWords } from './app.ts'
+import { bytesOf, type Host } from './host.ts'
+import { Paged, Problem } from './parts.tsx'
+import { useAnswer } from './store.ts'
+
+const CONTEXT_LINES = 3
+const TIME_LIMIT_MS = 10_000
+
+/** The lines of a unified diff, or nothing where the host found no text to compare. */
+async function linesOf(
+  host: Host,
+  sessionId: string,
+  diff: FileDiff,
+  signal: AbortSignal,
+): Promise<string[] | undefined> {
+  const sides = [diff.before, diff.after]
+  if (!diff.lines && sides.some(({ kind }) => kind === 'file' || kind === 'unheld')) return undefined
+  const textOf = async (side: FileState): Promise<string> => {
+    if (side.kind !== 'file') return side.kind === 'link' ? `${side.target}\n` : ''
+    const { base64 } = await host.call('content', { sessionId, hash: side.hash }, signal)
+    return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytesOf(base64))
+  }
+  const [before, after] = await Promise.all([textOf(diff.before), textOf(diff.after)])
+  const patch = structuredPatch('', '', before, after, '', '', { context: CONTEXT_LINES, timeout: TIME_LIMIT_MS })
+  return patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ])
+}
+
+/** From the file as it is to the file as it would be. DSH's own `DiffBlock` compares nothing. */
+export function Diff({ sessionId, diff }: { sessionId: string; diff: FileDiff }): ReactNode {
+  const { host } = useApp()
+  const t = useWords()
+  const key = JSON.stringify([diff.before, diff.after])
+  const { value: lines, refusal, pending } = useAnswer(key, (signal) => linesOf(host, sessionId, diff, signal))
+  if (refusal && !pending) return <Problem refusal={refusal} />
+  if (pending || !lines?.length)
+    return <p className="rewind-diff rewind-quiet">{t(pending ? 'loading' : lines ? 'sameText' : 'notText')}</p>
+  return (
+    <section className="rewind-diff" aria-label={t('diffOf', diff.label)}>
+      <Paged items={lines}>
+        {(line, index) => (
+          <div key={index} data-sign={line[0]}>
+            {line}
+          </div>
+        )}
+      </Paged>
+    </section>
+  )
+}

@@ -1,0 +1,161 @@
+import type { ComponentType } from 'react'
+import { messageOf, PACKAGE_NAME } from '../protocol/index.ts'
+
+// All that Rewind uses of DSH's page. Where releases differ, each form is optional, and the page's offer decides.
+
+export interface Observable<T> {
+  getSnapshot(): T
+  subscribe(listener: () => void): () => void
+}
+
+type Selector<State> = <T>(select: (state: State) => T) => T
+
+export interface ChatNode {
+  /** For a message, its id. */
+  readonly id: string
+  readonly anchorSeq: number
+}
+
+export interface Chat {
+  readonly order: readonly string[]
+  readonly nodes: { get(key: string): ChatNode | undefined }
+}
+
+export interface InputState {
+  readonly draft: string
+  /** Anything but `plain` is a command being typed, or a submission that will clear the draft. */
+  readonly phase: string
+}
+
+export interface InputActions {
+  setDraft(text: string): void
+  addImages?(ids: readonly string[]): boolean
+  removeImage?(id: string): void
+  addAttachments?(ids: readonly string[]): boolean
+  removeAttachment?(id: string): void
+}
+
+/** What each component in a session's slot is given. The chat has a hook of its own from 0.1.2 on. */
+export interface SessionProps {
+  readonly sessionId: string
+  readonly useSession: Selector<{ chat: Chat; hasMore: boolean; loadingOlder: boolean; running: boolean }>
+  readonly useChat?: Selector<Chat>
+  readonly useInput: Selector<InputState>
+  readonly inputActions: InputActions
+  useProjection(key: string): unknown
+}
+
+export interface NodeProps extends SessionProps {
+  readonly node: ChatNode
+}
+
+export interface SlotEntry {
+  readonly component: ComponentType<NodeProps>
+  readonly options: { readonly key?: string; readonly priority?: number }
+  readonly locale?: string
+  readonly inject?: unknown
+  readonly children?: unknown
+  readonly store?: unknown
+}
+
+interface SlotOptions {
+  readonly name: string
+  readonly id?: string
+  readonly key?: string
+  readonly order?: number
+  readonly priority?: number
+  readonly locale?: string
+  label?(): string
+}
+
+interface NodeRegistry {
+  register(definition: object): () => void
+}
+
+export interface PickerOption {
+  readonly id: string
+  readonly label: string
+  readonly detail: string
+}
+
+export interface Services {
+  slots: {
+    inject(name: string, fill: () => () => void): void
+    register<Props>(options: SlotOptions, component: ComponentType<Props>): () => void
+    entries(name: string): readonly SlotEntry[]
+    subscribe(name: string, listener: () => void): () => void
+  }
+  connection: {
+    rpc: {
+      call(
+        channel: string,
+        endpoint: string,
+        payload: unknown,
+        signal?: AbortSignal,
+      ): Promise<{ ok: true; value: unknown } | { ok: false; error: { message: string } }>
+    }
+  }
+  sessions: {
+    list: Observable<{ byId: Record<string, unknown>; phase: string }>
+    binding(id: string): { session: { loadOlder(): Promise<void> } } | undefined
+    open?(id: string): void
+  }
+  uiWorkspace: { openSession?(id: string): void }
+  locale: Observable<{ active: string }>
+  commandUi: {
+    decorate(decoration: {
+      name: string
+      available(): boolean
+      ui: {
+        kind: 'popupSelect'
+        options(session: { sessionId: string }, signal: AbortSignal): Promise<PickerOption[]>
+        onSelect(option: PickerOption, session: { sessionId: string }): void
+      }
+    }): () => void
+  }
+  conversation: {
+    createDraftImages?(files: File[]): readonly { id: string }[]
+    createDrafts?(sessionId: string, files: File[]): readonly { id: string }[]
+  }
+  conversationEvents: NodeRegistry
+  uiConversation: { events: NodeRegistry }
+}
+
+/** Cordis's context in the page. A service is a property only inside `inject`. */
+export interface Shell {
+  get<K extends keyof Services>(name: K): Services[K] | undefined
+  inject<K extends keyof Services>(names: K[], use: (scope: Shell & Pick<Services, K>) => unknown): void
+  effect(setUp: () => () => void): void
+  on(event: 'connection/reset', listener: () => void): void
+}
+
+export function report(error: unknown): void {
+  console.warn(`${PACKAGE_NAME}: ${messageOf(error)}`)
+}
+
+/** Sets up one feature once the page has these services. A throw that reached DSH would replace the whole page. */
+export function feature<K extends keyof Services>(
+  shell: Shell,
+  names: K[],
+  setUp: (scope: Shell & Pick<Services, K>) => unknown,
+): void {
+  shell.inject(names, (scope) => {
+    void (async () => setUp(scope))().catch(report)
+  })
+}
+
+/** Fills a slot for as long as the page has it. */
+export function fill<Props>(
+  { slots }: Pick<Services, 'slots'>,
+  options: SlotOptions,
+  part: ComponentType<Props>,
+): void {
+  slots.inject(options.name, () => {
+    try {
+      return slots.register(options, part)
+    } catch (error) {
+      report(error)
+      return () => {}
+    }
+  })
+}
