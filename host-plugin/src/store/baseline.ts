@@ -153,6 +153,7 @@ export class Baseline {
   async #pass(isFull: boolean): Promise<void> {
     const { survey, watcher } = this.#parts
     const named = await watcher.take()
+    this.#checkOpen()
     const isFresh = this.#scannedAt !== undefined && Math.abs(Date.now() - this.#scannedAt) < WATCHER_TRUST_MS
     if (!isFull && isFresh && named && this.#isRootUndisturbed(named)) {
       const blindSpots = await this.#walk([...named, ...survey.unwatched])
@@ -192,7 +193,7 @@ export class Baseline {
     const { survey, content, exclusions } = this.#parts
     const walk = new Walk(this.#parts, cache)
     const resume = (): void => {
-      if (this.#closed) throw new Error(`The baseline of ${this.#root} was closed during a scan.`)
+      this.#checkOpen()
       survey.reports = cache ? 'none' : 'all'
       walk.resumed()
     }
@@ -202,6 +203,10 @@ export class Baseline {
     exclusions.trim()
     content.leases.flush()
     return walk.blindSpots
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw new Error(`The baseline of ${this.#root} was closed during a scan.`)
   }
 
   #examineDownTo(path: string): Entry | undefined {

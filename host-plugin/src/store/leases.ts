@@ -11,6 +11,7 @@ export const LOAN_MS = 10 * 60_000
 const PIN = Number.POSITIVE_INFINITY
 const UNPIN = Number.NEGATIVE_INFINITY
 const ROW_BYTES = 16
+const TIDY_BYTES = 64 << 10
 const SUFFIX = '.lease'
 
 /** The lease files of this thread. */
@@ -36,7 +37,8 @@ export class Leases {
   readonly #folder: string
   #file: { path: string; fd: number; bytes: number } | undefined
   #rows: number[] = []
-  #tidyAbove = 1 << 20
+  #pinned = 0
+  #tidyAbove = TIDY_BYTES
 
   constructor(folder: string) {
     this.#folder = folder
@@ -47,11 +49,15 @@ export class Leases {
   }
 
   pin(key: number): void {
+    this.#pinned++
     this.#rows.push(key, PIN)
   }
 
   unpin(key: number): void {
-    this.#rows.push(key, UNPIN)
+    this.#pinned--
+    const rows = this.#rows
+    if (rows.at(-1) === PIN && rows.at(-2) === key) rows.length -= 2
+    else rows.push(key, UNPIN)
   }
 
   /** Shows other processes the claims made so far. They end with this process, so nothing is synced. */
@@ -68,7 +74,7 @@ export class Leases {
   tidy(): void {
     this.flush()
     const old = this.#file
-    if (!old || old.bytes < this.#tidyAbove) return
+    if (!old || old.bytes < Math.max(this.#tidyAbove, 3 * this.#pinned * ROW_BYTES)) return
     const { pins, loans } = fold(readFileSync(old.path))
     const rows: number[] = []
     for (const [key, count] of pins) for (let i = 0; i < count; i++) rows.push(key, PIN)
@@ -81,7 +87,7 @@ export class Leases {
       throw error
     }
     this.#file = { ...fresh, bytes: rows.length * 8 }
-    this.#tidyAbove = Math.max(this.#tidyAbove, 2 * this.#file.bytes)
+    this.#tidyAbove = Math.max(TIDY_BYTES, 2 * this.#file.bytes)
     remove(old)
   }
 

@@ -35,12 +35,16 @@ export class StatCache {
     this.#rows = file.subarray(rowsStart)
   }
 
+  /** The lease keys of the hashes that have not been taken. */
   *keys(): Generator<number> {
-    for (let at = 0; at < this.#rows.length; at += ROW_BYTES) yield this.#rows.readUIntBE(at, 6)
+    for (let at = 0; at < this.#rows.length; at += ROW_BYTES) {
+      const key = this.#rows.readUIntBE(at, 6)
+      if (key) yield key
+    }
   }
 
-  /** The file's hash, if its metadata is as it was. It is fastest when asked folder by folder. */
-  hashOf(folder: string, name: string, stat: StatKey): string | undefined {
+  /** Takes out the file's hash, if its metadata is as it was. It is fastest when asked folder by folder. */
+  take(folder: string, name: string, stat: StatKey): string | undefined {
     const saved = this.#folders.get(folder)
     if (!saved) return undefined
     if (this.#current?.path !== folder) {
@@ -50,7 +54,10 @@ export class StatCache {
     if (row === undefined) return undefined
     const at = row * ROW_BYTES
     const same = FIELDS.every((field, i) => this.#rows.readDoubleLE(at + HASH_BYTES + 8 * i) === stat[field])
-    return same ? this.#rows.toString('hex', at, at + HASH_BYTES) : undefined
+    if (!same) return undefined
+    const hash = this.#rows.toString('hex', at, at + HASH_BYTES)
+    this.#rows.fill(0, at, at + ROW_BYTES)
+    return hash
   }
 }
 

@@ -3,6 +3,7 @@ import { ABSENT } from '../protocol/files.ts'
 import type { ContentStore } from './content-store.ts'
 import { isMissing } from './errno.ts'
 import { type Exclusions, isBulkFile } from './exclusions.ts'
+import { keyOf } from './leases.ts'
 import { CHUNK_BYTES } from './pack.ts'
 import { listNames } from './paths.ts'
 import { look, sameStat } from './sighting.ts'
@@ -117,7 +118,7 @@ export class Walk {
   }
 
   /** Reads a folder's names, and removes the entries that are not among them. */
-  #list(folder: Folder): string[] | undefined {
+  #list(folder: Folder, tries = 3): string[] | undefined {
     // The watch comes first, so that no change falls between the listing and the events.
     this.#parts.watcher.watch(folder, folder.path)
     let names: string[]
@@ -131,7 +132,11 @@ export class Walk {
         missing = missingFrom(names, folder)
       }
     } catch (error) {
-      if (!isMissing(error) || this.#reach(this.#survey.namesTo(folder.path), true) === folder) this.#blind(folder)
+      if (isMissing(error) && tries > 1) {
+        const isBack = this.#reach(this.#survey.namesTo(folder.path), true) === folder
+        return isBack ? this.#list(folder, tries - 1) : undefined
+      }
+      this.#blind(folder)
       return undefined
     }
     folder.listed = true
@@ -183,21 +188,30 @@ export class Walk {
 
   /** Whether a file that has no entry is to be read now. If not, it was cached, put off or left out. */
   #isTimeFor(folder: Folder, name: string, stat: Stats, isLastCall: boolean): boolean {
-    const { content, maxFiles } = this.#parts
+    const { maxFiles } = this.#parts
     const isBulk = isBulkFile(name, stat.size)
     const isNew = (folder.entries.get(name)?.mode ?? 0) === 0
     if (isNew && this.#files >= maxFiles && (isBulk || isSpare(folder) || !this.#makeRoom())) return this.#crowd(folder)
     if (isLastCall) return true
-    const hash = stat.isFile() ? this.#cache?.hashOf(folder.path, name, stat) : undefined
-    if (hash && isNew && stat.size <= content.maxFileBytes && content.blobs.lists(hash)) {
-      this.#survey.put(folder, name, new Entry(stat, hash, 0))
-      this.#survey.watchOver(folder, folder.prefix + name, stat)
-      return false
-    }
+    if (isNew && this.#takeCached(folder, name, stat)) return false
     if (!isBulk || !isNew) return true
     if (this.#bulky.length >= maxFiles) return this.#crowd(folder)
     this.#bulky.push({ folder, name, size: stat.size })
     return false
+  }
+
+  /** Takes a file from the stat cache, whose pin on the hash passes to the entry. */
+  #takeCached(folder: Folder, name: string, stat: Stats): boolean {
+    const { blobs, leases, maxFileBytes } = this.#parts.content
+    const hash = stat.isFile() && this.#cache?.take(folder.path, name, stat)
+    if (!hash) return false
+    const isHeld = stat.size <= maxFileBytes && blobs.lists(hash)
+    if (isHeld) {
+      this.#survey.put(folder, name, new Entry(stat, hash, 0))
+      this.#survey.watchOver(folder, folder.prefix + name, stat)
+    }
+    leases.unpin(keyOf(hash))
+    return isHeld
   }
 
   *#read(folder: Folder, name: string, found: ReturnType<typeof look>): Steps {

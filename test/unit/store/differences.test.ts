@@ -7,7 +7,7 @@ import { fsPath } from '../../../host-plugin/src/store/paths.ts'
 import { scratch } from '../../rig/lifetime.ts'
 import { readTree, type Tree, writeTree } from '../../rig/tree.ts'
 import { closeAll, scanned } from './open.ts'
-import { later, type Rig } from './store-rig.ts'
+import { later, type Rig, withFs } from './store-rig.ts'
 
 const remove = (path: string): void => fs.rmSync(path, { recursive: true, force: true })
 const write = (tree: Tree) => (rig: Rig) => writeTree(rig.root, tree)
@@ -168,17 +168,29 @@ for (const how of ['scan', 'refresh'] as const) {
         fc.nat(7),
       )
       const rounds = fc.array(fc.array(action, { maxLength: 8, size: 'max' }), { minLength: 8, maxLength: 8 })
-      const property = fc.asyncProperty(rounds, fc.constantFrom(0, 1000), async (all, ahead) => {
+      const property = fc.asyncProperty(rounds, fc.constantFrom(0, 1000), fc.nat(4), async (all, ahead, pace) => {
         const rig = await scanned({ 'a/a/a': '1', 'a/b': '2', 'b/a': '3' })
         const model = readTree(rig.root)
-        for (const round of all) {
-          for (const [kind, path, other, n] of round) {
-            if (kind === 'observe') rig.baseline.observe(rig.at(path))
+        for (const round of all.map((actions) => [...actions])) {
+          const act = (): void => {
+            const [kind, path, other, n] = round.shift() as (typeof round)[number]
             try {
               ACTIONS[kind]?.(rig, path, other, n)
             } catch (error) {
               assert.match(String((error as NodeJS.ErrnoException).code), /^E[A-Z]+$/)
             }
+          }
+          // Some changes come right after a scan's look at a path, and the rest before the next scan.
+          let looks = 0
+          const racing = (real: (...args: unknown[]) => unknown, ...args: unknown[]): unknown => {
+            const stat = real(...args)
+            if (++looks % pace === 0 && round[0] && round[0][0] !== 'observe') act()
+            return stat
+          }
+          if (pace) await withFs('lstatSync', racing, () => later(ahead, () => rig.baseline.scan()))
+          while (round[0]) {
+            if (round[0][0] === 'observe') rig.baseline.observe(rig.at(round[0][1]))
+            act()
           }
           await later(ahead, () => rig.baseline[how]())
           for (const { path, before, after } of rig.differences.splice(0)) {

@@ -89,6 +89,20 @@ describe('clean-up', () => {
     assert.deepEqual(held(rig, hashes), [false, false])
   })
 
+  it('keeps a baseline that came from the stat cache, through a rewrite of its lease', async () => {
+    const first = await scanned({ a: noise(1, 1000) })
+    await later(1000, () => first.baseline.save())
+    first.close()
+    const hashes = [sha256(noise(1, 1000)), ...litter(first.home, noise(2, 1000))]
+    const rig = open(first.root, {}, first.home)
+    await rig.baseline.scan()
+    for (let i = 0; i < 5000; i++) rig.content.put(Buffer.from('again'))
+    rig.baseline.save()
+    await later(HOUR, () => open(workspace(), {}, first.home).cleanUp())
+    assert.deepEqual(held(rig, hashes), [true, false])
+    assert.ok(folderBytes(first.home) < 5000)
+  })
+
   it('drops a closed baseline before any record, and then the oldest records', async () => {
     const closed = await scanned({ a: noise('a', 1_000_000) })
     await later(1000, () => closed.baseline.save())
