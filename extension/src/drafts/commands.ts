@@ -2,7 +2,7 @@ import { type Disposable, env, l10n, Uri, window } from 'vscode'
 import { MAX_REQUEST_BYTES, RewindError } from '../protocol.ts'
 import type { DraftNode, MessageRef } from '../sessions/nodes.ts'
 import type { Sessions } from '../sessions/store.ts'
-import { registerCommands } from '../ui/commands.ts'
+import { onRow, registerCommands } from '../ui/commands.ts'
 import { sessionTitle } from '../ui/format.ts'
 import { ask, Problem } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
@@ -39,10 +39,10 @@ export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Dispo
   }
 
   return registerCommands({
-    async editMessage({ sessionId, messageId }: MessageRef) {
+    editMessage: onRow(async ({ sessionId, messageId }: MessageRef) => {
       const ref = { sessionId, messageId }
       await show(await drafts.create(ref, await sessions.request('draft', ref)))
-    },
+    }),
     openDraft: async (origin: Origin) => show(await draftOf(origin)),
     async sendDraft(origin: Origin) {
       const draft = await draftOf(origin)

@@ -21,12 +21,12 @@ export function registerDraftLenses(drafts: Drafts, sessions: Sessions): Disposa
         })
         const session = plain(excerpt(sessionTitle(sessions.get(draft.sessionId)), 40))
         const buttons = [
-          action('sendDraft', `$(send) ${l10n.t('Send to “{0}”', session)}`),
+          action('sendDraft', `$(send)\u00A0${l10n.t('Send to “{0}”', session)}`),
           action('copyDraft', l10n.t('Copy')),
           action('discardDraft', l10n.t('Discard')),
           ...draft.images.flatMap(({ file, name }): Command[] => [
             {
-              title: `$(file-media) ${plain(excerpt(name ?? file, 30))}`,
+              title: `$(file-media)\u00A0${plain(excerpt(name ?? file, 30))}`,
               command: 'vscode.open',
               arguments: [imageUri(draft, file)],
             },

@@ -10,7 +10,7 @@ import { unlessMissing } from '../paths.ts'
 import { MAX_CONTENT_BYTES, QUARANTINE_FOLDER, type QuarantinedFile } from '../protocol.ts'
 import { rescueUnsaved, settleUnsaved } from '../recall/unsaved.ts'
 import type { Sessions } from '../sessions/store.ts'
-import { registerCommands } from '../ui/commands.ts'
+import { onRow, registerCommands } from '../ui/commands.ts'
 import { size } from '../ui/format.ts'
 import { ask, notify } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
@@ -42,15 +42,11 @@ export function registerQuarantineCommands(sessions: Sessions): Disposable {
   }
 
   return registerCommands({
-    putBack,
-    discardQuarantined: discard,
+    putBack: onRow(putBack),
+    discardQuarantined: onRow(discard),
+    compareQuarantined: onRow(compare),
     openQuarantined: open,
     revealQuarantine: reveal,
-    async compareQuarantined(ref: FileRef) {
-      const { path, label } = ref.file
-      const [before, after] = await Promise.all([quarantinedSide(ref), diskSide(path)])
-      await openDiff({ path, label, before, after }, l10n.t('Quarantined ↔ Now'))
-    },
   })
 }
 
@@ -71,6 +67,12 @@ async function open(ref: FileRef): Promise<void> {
   }
   const title = l10n.t('{0} (Quarantined)', label)
   await commands.executeCommand('vscode.open', quarantinedUri(ref), { preview: true, preserveFocus: true }, title)
+}
+
+async function compare(ref: FileRef): Promise<void> {
+  const { path, label } = ref.file
+  const [before, after] = await Promise.all([quarantinedSide(ref), diskSide(path)])
+  await openDiff({ path, label, before, after }, l10n.t('Quarantined ↔ Now'))
 }
 
 async function quarantinedSide(ref: FileRef): Promise<Side> {

@@ -4,7 +4,7 @@ import { Scope, type Target } from '../protocol.ts'
 import type { BranchNode, LandmarkNode, MessageRef, SessionRef } from '../sessions/nodes.ts'
 import { pickBranch, pickMessage, pickSession } from '../sessions/pickers.ts'
 import { lastMessage, lastMessageChanging, requireSessions } from '../sessions/search.ts'
-import { registerCommands, setContext } from '../ui/commands.ts'
+import { onRow, registerCommands, setContext } from '../ui/commands.ts'
 import { Problem } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
 import { confirm, type Recall, stopSession } from './confirm.ts'
@@ -69,7 +69,7 @@ export function registerRecallCommands(recall: Recall): Disposable {
   }
 
   return registerCommands({
-    recall: openRecall,
+    recall: onRow(openRecall),
     rewindFile,
     rewindToMessage: async () =>
       openRecall(await pickMessage(sessions, await candidates(), l10n.t('Rewind to message'))),
@@ -77,7 +77,6 @@ export function registerRecallCommands(recall: Recall): Disposable {
       openRecall(await pickMessage(sessions, await candidates(ref), l10n.t('Rewind to message'))),
     recallLast: async (ref?: SessionRef) => openRecall(await lastMessage(sessions, await candidates(ref))),
     async stopAndRecall(ref?: SessionRef) {
-      if (!ref?.sessionId && preview.shown) return confirmOnce(true)
       const running = (await candidates(ref)).filter(({ state }) => ref?.sessionId || state === 'running')
       if (running.length === 0) throw new Problem(l10n.t('No session is running.'))
       const session = await pickSession(running)
@@ -94,8 +93,9 @@ export function registerRecallCommands(recall: Recall): Disposable {
         const branchId = await pickBranch(sessions, sessionId)
         return branchId ? { kind: 'switch', branchId } : undefined
       }),
-    switchHere: ({ sessionId, branch }: BranchNode) => open(sessionId, { kind: 'switch', branchId: branch.id }),
+    switchHere: onRow(({ sessionId, branch }: BranchNode) => open(sessionId, { kind: 'switch', branchId: branch.id })),
     confirm: () => confirmOnce(false),
+    stopAndConfirm: () => confirmOnce(true),
     cancel: () => preview.close(),
     async setScope(scope: Scope) {
       const hadFiles = preview.shown?.plan.rows.length

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, workspace } from 'vscode'
 import { pathKey } from '../paths.ts'
 import type { Plan, PlanOptions, PlanRow, Target } from '../protocol.ts'
@@ -88,9 +89,11 @@ export class Preview implements Disposable {
     try {
       const plan = await this.sessions.request('plan', before.request)
       if (request !== this.latest) return
-      const notice = l10n.t('Updated: the files or the conversation changed while this preview was open.')
-      if (plan.id !== before.plan.id) await this.show({ request: before.request, plan, notice })
-      else await this.show({ request: before.request, plan })
+      const updated = l10n.t('Updated: the files or the conversation changed while this preview was open.')
+      const notice = plan.id !== before.plan.id || before.notice === updated ? updated : undefined
+      // Redrawing the same rows could cost the user a click.
+      if (isDeepStrictEqual(plan, before.plan) && notice === before.notice) return
+      await this.show({ request: before.request, plan, notice })
     } catch (error) {
       if (request !== this.latest) return
       if (isRefusal(error, 'NO_SUCH_MESSAGE', 'NO_SUCH_BRANCH', 'NOTHING_TO_UNDO', 'NOTHING_TO_UNFOLD')) {

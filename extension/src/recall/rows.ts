@@ -7,6 +7,7 @@ import {
   type PlanRow,
   rowText,
   Scope,
+  type Shortfall,
   shortfallText,
   statusLetter,
   verdictText,
@@ -41,21 +42,26 @@ const GROUPS: { id: string; name: () => string; actions: PlanRow['action'][] }[]
   { id: 'files', name: () => l10n.t('Files'), actions: ['restore', 'merge', 'remove'] },
 ]
 
+/** Reasons that no file's row shows. */
+const UNLISTED: Shortfall['kind'][] = ['unrecorded', 'trimmed', 'remote']
+
+/** No row comes or goes above the control that was clicked, so the next click lands where it was aimed. */
 export function previewRows(plan: Plan, isUnsaved: IsUnsaved): PreviewNode[] {
   const { target, busy, notes, coverage } = plan
   const heading = WORDING[target.kind].heading(plan)
-  const reasons = coverage.reasons.map((reason, index) => leaf(`reason:${index}`, row(shortfallText(locale, reason))))
   const quarantine = l10n.t('What this displaces is kept in {0}', plan.quarantineFolder)
+  const verdict = verdictText(locale, coverage)
+  const tooltip = [verdict, ...coverage.reasons.map((reason) => shortfallText(locale, reason))].join('\n')
+  const warnings = [
+    ...(busy ? [l10n.t('Still working: {0}', busy)] : []),
+    ...coverage.reasons.filter(({ kind }) => UNLISTED.includes(kind)).map((reason) => shortfallText(locale, reason)),
+  ]
   return [
     leaf('heading', row(heading, { icon: 'history', tooltip: `${heading}\n${quarantine}` })),
-    parent(
-      'coverage',
-      row(verdictText(locale, coverage), { ...VERDICTS[coverage.verdict], description: extent(plan) }),
-      reasons,
-    ),
-    ...(busy ? [leaf('busy', row(l10n.t('Still working: {0}', busy), WARNING))] : []),
-    ...notes.map((note, index) => leaf(`note:${index}`, row(noteText(locale, note), { icon: 'info' }))),
     ...(target.kind === 'recall' ? Scope.options.map((scope) => scopeRow(scope, scope === plan.scope)) : []),
+    leaf('coverage', row(verdict, { ...VERDICTS[coverage.verdict], description: extent(plan), tooltip })),
+    ...warnings.map((warning, index) => leaf(`warning:${index}`, row(warning, WARNING))),
+    ...notes.map((note, index) => leaf(`note:${index}`, row(noteText(locale, note), { icon: 'info' }))),
     ...GROUPS.flatMap(({ id, name, actions }) => {
       const files = plan.rows.filter(({ action }) => actions.includes(action))
       return files.length > 0 ? [groupRow(id, name(), files, isUnsaved)] : []
@@ -66,13 +72,6 @@ export function previewRows(plan: Plan, isUnsaved: IsUnsaved): PreviewNode[] {
 function leaf(id: string, item: TreeItem): PreviewNode {
   item.id = id
   return { item }
-}
-
-function parent(id: string, item: TreeItem, children: PreviewNode[]): PreviewNode {
-  if (children.length === 0) return leaf(id, item)
-  item.collapsibleState = TreeItemCollapsibleState.Expanded
-  // The editor remembers a row as not expanded if it once had no children.
-  return { ...leaf(`${id}:parent`, item), children }
 }
 
 function scopeRow(scope: Scope, selected: boolean): PreviewNode {
@@ -93,7 +92,8 @@ function groupRow(id: string, name: string, files: PlanRow[], isUnsaved: IsUnsav
   if (tickable.length > 0) item.checkboxState = tickBox(ticked === files.length, name)
   const sorted = [...files].sort((a, b) => Number(isUnsaved(b)) - Number(isUnsaved(a)))
   const children = sorted.map((file) => planFileRow(file, isUnsaved(file)))
-  return { ...parent(id, item, children), paths: tickable }
+  item.collapsibleState = TreeItemCollapsibleState.Expanded
+  return { ...leaf(id, item), children, paths: tickable }
 }
 
 function planFileRow(file: PlanRow, unsaved: boolean): PreviewNode {

@@ -4,7 +4,7 @@ import { openChanges, openDiff } from '../documents/diffs.ts'
 import { openTranscript } from '../documents/transcript.ts'
 import type { Hosts } from '../host/hosts.ts'
 import type { MessageSummary } from '../protocol.ts'
-import { registerCommands } from '../ui/commands.ts'
+import { onRow, registerCommands } from '../ui/commands.ts'
 import { messageTitle, savings, sessionTitle } from '../ui/format.ts'
 import { notify, Problem } from '../ui/notify.ts'
 import { branchTitle } from './items.ts'
@@ -53,34 +53,44 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     await env.openExternal(none ? page : page.with({ fragment: `session=${sessionId}` }))
   }
 
+  async function openTurnChanges({ sessionId, messageId, message }: MessageNode): Promise<void> {
+    const files = await sessions.request('changes', { sessionId, messageId })
+    const comparisons = files.map((file) => toComparison(sessionId, file))
+    await openChanges(comparisons, caption(message))
+  }
+
+  async function compareBranch({ sessionId, branch }: BranchNode): Promise<void> {
+    const target = { kind: 'switch', branchId: branch.id } as const
+    const { rows } = await sessions.request('plan', { sessionId, target, options: { exact: true, all: true } })
+    const comparisons = rows.map((row) => toComparison(sessionId, row))
+    await openChanges(comparisons, l10n.t('Now ↔ “{0}”', branchTitle(branch)))
+  }
+
+  function openFold({ sessionId, landmark: { id } }: LandmarkNode, part: 'report' | 'steps'): Promise<void> {
+    const session = titleOf(sessionId)
+    const title = part === 'report' ? l10n.t('Report - {0}', session) : l10n.t('Replaced steps - {0}', session)
+    return openTranscript(title, { sessionId, fold: { id, part } })
+  }
+
+  async function copyMessage({ sessionId, messageId }: MessageRef): Promise<void> {
+    await env.clipboard.writeText((await sessions.request('draft', { sessionId, messageId })).text)
+  }
+
   return registerCommands({
     foldFrom,
     foldFromMessage: () => foldFrom(),
     openInDsh,
     refresh: () => commands.executeCommand('dshRewind.checkSetup').then(() => sessions.refresh()),
     openChange: ({ sessionId, file, message }: FileNode) => openDiff(toComparison(sessionId, file), caption(message)),
-    openFile: ({ file }: { file: { path: string } }) => commands.executeCommand('vscode.open', Uri.file(file.path)),
-    async openTurnChanges({ sessionId, messageId, message }: MessageNode) {
-      const files = await sessions.request('changes', { sessionId, messageId })
-      const comparisons = files.map((file) => toComparison(sessionId, file))
-      await openChanges(comparisons, caption(message))
-    },
-    async compareBranch({ sessionId, branch }: BranchNode) {
-      const target = { kind: 'switch', branchId: branch.id } as const
-      const { rows } = await sessions.request('plan', { sessionId, target, options: { exact: true, all: true } })
-      const comparisons = rows.map((row) => toComparison(sessionId, row))
-      await openChanges(comparisons, l10n.t('Now ↔ “{0}”', branchTitle(branch)))
-    },
+    openFile: onRow(({ file }: FileNode) => commands.executeCommand('vscode.open', Uri.file(file.path))),
+    openTurnChanges: onRow(openTurnChanges),
+    compareBranch: onRow(compareBranch),
+    openReport: onRow((node: LandmarkNode) => openFold(node, 'report')),
+    openSteps: onRow((node: LandmarkNode) => openFold(node, 'steps')),
+    copyMessage: onRow(copyMessage),
     async openTranscript(ref?: SessionRef) {
       const sessionId = (await chosen(ref))?.sessionId
       if (sessionId) await openTranscript(l10n.t('Transcript - {0}', titleOf(sessionId)), { sessionId })
-    },
-    openReport: ({ sessionId, landmark: { id } }: LandmarkNode) =>
-      openTranscript(l10n.t('Report - {0}', titleOf(sessionId)), { sessionId, fold: { id, part: 'report' } }),
-    openSteps: ({ sessionId, landmark: { id } }: LandmarkNode) =>
-      openTranscript(l10n.t('Replaced steps - {0}', titleOf(sessionId)), { sessionId, fold: { id, part: 'steps' } }),
-    async copyMessage({ sessionId, messageId }: MessageRef) {
-      await env.clipboard.writeText((await sessions.request('draft', { sessionId, messageId })).text)
     },
   })
 }

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, type TreeDataProvider, TreeItem, type TreeView, window } from 'vscode'
 import type { Drafts } from '../drafts/store.ts'
+import type { FileDiff, SessionView } from '../protocol.ts'
 import { explain } from '../ui/notify.ts'
 import { childItem, sessionItem } from './items.ts'
 import { child, conversation, type MessageNode, messageNode, type Node, type SessionNode } from './nodes.ts'
@@ -7,7 +9,17 @@ import type { Sessions } from './store.ts'
 
 const AGE_REFRESH_MS = 60_000
 
-/** The Sessions view. The editor asks only for the children of expanded rows, so no other session's log is loaded. */
+/** What an expanded session shows. */
+interface Expanded {
+  view: SessionView
+  /** By message: its files with line counts, and the files of the view that they were asked for. */
+  counted: Map<string, { of: FileDiff[]; files: FileDiff[] }>
+}
+
+/**
+ * The Sessions view. Only an expanded session's log is loaded. A click on a row that is being redrawn is lost, and a
+ * running session changes all the time: so rows are redrawn only when they differ, and from data already at hand.
+ */
 export class SessionsTree implements TreeDataProvider<Node>, Disposable {
   private readonly changed = new EventEmitter<Node[] | undefined>()
   readonly onDidChangeTreeData = this.changed.event
@@ -16,6 +28,9 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
   private readonly drafts: Drafts
   private readonly view: TreeView<Node>
   private readonly subscriptions: Disposable
+  private readonly expanded = new Map<string, Expanded>()
+  /** The title and state that each session's row was drawn with. */
+  private readonly drawn = new Map<string, string>()
   /** The editor knows a row by the identity of its node. */
   private roots: SessionNode[] = []
 
@@ -28,27 +43,54 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
       this.changed,
       this.view,
       new Disposable(() => clearInterval(ageing)),
+      this.view.onDidCollapseElement(({ element }) => this.expanded.delete(element.id)),
+      this.view.onDidChangeVisibility(({ visible }) => visible && this.changed.fire(undefined)),
       sessions.onDidChange((ids) => this.refresh(ids)),
-      drafts.onDidChange((sessionId) => this.refresh(new Set([sessionId]))),
+      drafts.onDidChange((sessionId) => this.redraw(sessionId)),
     )
   }
 
   private refresh(ids: ReadonlySet<string>): void {
+    if (!this.view.visible) this.expanded.clear()
     const list = this.sessions.list()
     const sameOrder = list.length === this.roots.length && list.every(({ id }, index) => id === this.roots[index]?.id)
-    const rows = this.roots.filter(({ id }) => ids.has(id))
-    if (!sameOrder || rows.length > 1) this.changed.fire(undefined)
-    else if (rows.length > 0) this.changed.fire(rows)
+    const closed = [...ids].filter((id) => !this.expanded.has(id))
+    if (!sameOrder || closed.length > 1) this.changed.fire(undefined)
+    else if (closed[0] !== undefined) this.redraw(closed[0])
+    for (const id of ids) void this.refreshExpanded(id)
+  }
+
+  private async refreshExpanded(sessionId: string): Promise<void> {
+    const shown = this.expanded.get(sessionId)
+    if (!shown) return
+    const view = await this.sessions.view(sessionId).catch(() => undefined)
+    if (isDeepStrictEqual(view, shown.view) && this.drawn.get(sessionId) === this.look(sessionId)) return
+    if (view) shown.view = view
+    else this.expanded.delete(sessionId)
+    this.redraw(sessionId)
+  }
+
+  private redraw(sessionId: string): void {
+    const root = this.roots.find(({ id }) => id === sessionId)
+    if (root) this.changed.fire([root])
+  }
+
+  private look(sessionId: string): string {
+    const session = this.sessions.get(sessionId)
+    return `${session?.state} ${session?.title}`
   }
 
   getTreeItem(node: Node): TreeItem {
     const item = node.kind === 'session' ? this.sessionItem(node) : childItem(node)
-    item.id = node.id
+    // The editor takes the expansion only from a row that is new to it. A message opens when its first change comes,
+    // and closes when the next message does.
+    item.id = node.kind === 'message' ? `${node.id}/${item.collapsibleState}` : node.id
     return item
   }
 
   private sessionItem(node: SessionNode): TreeItem {
     const session = this.sessions.get(node.sessionId)
+    this.drawn.set(node.sessionId, this.look(node.sessionId))
     return session ? sessionItem(session, node === this.roots[0]) : new TreeItem('')
   }
 
@@ -68,21 +110,37 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
   }
 
   private async sessionRows(session: SessionNode): Promise<Node[]> {
-    const [view, drafts] = await Promise.all([this.sessions.view(session.id), this.drafts.list(session.id)])
+    let shown = this.expanded.get(session.id)
+    if (!shown) {
+      shown = { view: await this.sessions.view(session.id), counted: new Map() }
+      this.expanded.set(session.id, shown)
+      // The session may have changed while its log was loading.
+      void this.refreshExpanded(session.id)
+    }
+    const drafts = await this.drafts.list(session.id)
     const rows: Node[] = [
       ...drafts.map((draft) => ({ ...child(session, 'draft', draft.folder), draft })),
-      ...conversation(session, view),
+      ...conversation(session, shown.view),
     ]
     return rows.length > 0 ? rows : [{ ...child(session, 'notice', 'empty'), text: l10n.t('No messages yet') }]
   }
 
   private async messageRows(node: MessageNode): Promise<Node[]> {
-    const { sessionId, messageId, message } = node
-    const files = message.files.length > 0 ? await this.sessions.request('changes', { sessionId, messageId }) : []
+    const { message } = node
+    const files = message.files.length > 0 ? await this.countedFiles(node) : []
     return [
       ...message.landmarks.map((landmark) => ({ ...child(node, 'landmark', landmark.kind + landmark.id), landmark })),
       ...files.map((file) => ({ ...child(node, 'file', file.path), file, message })),
     ]
+  }
+
+  private async countedFiles({ sessionId, messageId, message }: MessageNode): Promise<FileDiff[]> {
+    const counted = this.expanded.get(sessionId)?.counted
+    const kept = counted?.get(messageId)
+    if (kept && isDeepStrictEqual(kept.of, message.files)) return kept.files
+    const files = await this.sessions.request('changes', { sessionId, messageId })
+    counted?.set(messageId, { of: message.files, files })
+    return files
   }
 
   dispose(): void {

@@ -1,5 +1,5 @@
-import { commands, Disposable } from 'vscode'
-import { report } from './notify.ts'
+import { commands, Disposable, l10n } from 'vscode'
+import { Problem, report } from './notify.ts'
 
 type Handler = (...args: never[]) => unknown
 
@@ -16,6 +16,14 @@ export function registerCommands(handlers: Record<string, Handler>): Disposable 
       }),
     ),
   )
+}
+
+/** For a command that needs its row. The editor gives none when the row was being redrawn. */
+export function onRow<Row>(handler: (row: Row) => unknown): (row?: Row) => unknown {
+  return (row) => {
+    if (!row) throw new Problem(l10n.t('The view was refreshing just then. Try again.'))
+    return handler(row)
+  }
 }
 
 /** The context keys that the manifest's `when` clauses read, each as `dshRewind.<key>`. */
