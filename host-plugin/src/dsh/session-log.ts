@@ -50,11 +50,11 @@ export class SessionLog {
     if (event.type === 'request/header') this.request = event.data.header
     else if (event.type === 'request/context') this.contextWindow = event.data.contextWindow
     else if (event.type === 'session/title') this.title = event.data.title
-    const boundary = boundaryOf(event)
-    if (boundary) this.boundaries.push(boundary)
     else if (event.type === 'turn/start') this.turn = event.data.turn
     else if ((event.type as string) === 'workspace-root/change')
       this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
+    const boundary = boundaryOf(event)
+    if (boundary) this.boundaries.push(boundary)
     const entry = entryOf(this.format, event)
     if (!entry) return event.type === 'session/title'
     this.timeline.read(entry)

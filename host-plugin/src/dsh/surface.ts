@@ -23,15 +23,10 @@ function tokensOf(ctx: Context, items: readonly Item[]): number {
 /** What a request with this surface would cost, system prompt and tools included. */
 export function priceOf(ctx: Context, log: SessionLog, surface: readonly Node[]): number {
   const { system = '', tools = [] } = log.request ?? {}
-  const header = Math.ceil((system.length + JSON.stringify(tools).length) / CHARS_PER_TOKEN)
-  const own = log.timeline.surface.filter(({ item }) => item.role === 'system')
-  return (
-    header +
-    tokensOf(
-      ctx,
-      [...own, ...surface].map(({ item }) => item),
-    )
-  )
+  const prompts = log.timeline.surface.map(({ item }) => (item.role === 'system' ? item.text : ''))
+  const header = Math.ceil([system, ...prompts, JSON.stringify(tools)].join('').length / CHARS_PER_TOKEN)
+  const items = surface.map((node) => node.item)
+  return header + tokensOf(ctx, items)
 }
 
 function batchFor(ctx: Context, log: SessionLog): Batch {
@@ -41,22 +36,6 @@ function batchFor(ctx: Context, log: SessionLog): Batch {
 function append(session: Session, events: readonly SessionEvent[]): void {
   for (const { type, data, surfaceOp, sourceEventSeqs } of events as SurfaceEvent[])
     session.append(type, data, { surfaceOp, sourceEventSeqs })
-}
-
-function commit(ctx: Context, { session }: Agent, log: SessionLog, { events }: Batch): void {
-  assertLoadable(ctx, session, log, events)
-  try {
-    append(session, events)
-  } catch (error) {
-    // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
-    const opened = events.some(({ type, seq }) => type === 'step/start' && seq < log.length)
-    const closers = opened ? dsh.interruptedTurnClosers(eventsOf(session)) : []
-    append(
-      session,
-      closers.filter(({ type }) => type !== 'turn/end'),
-    )
-    throw error
-  }
 }
 
 /** Refuses a move that DSH would refuse. Call it on an idle agent, before any file changes. */
@@ -72,13 +51,22 @@ export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, 
 /** The one way in which the conversation moves: makes the surface equal to the journey's. Needs an open turn. */
 export function writeMove(
   ctx: Context,
-  agent: Agent,
+  { session }: Agent,
   log: SessionLog,
   turn: number,
   journey: Journey,
   operationId: string,
 ): void {
-  commit(ctx, agent, log, batchFor(ctx, log).move(turn, journey, operationId))
+  const { events } = batchFor(ctx, log).move(turn, journey, operationId)
+  assertLoadable(ctx, session, log, events)
+  try {
+    append(session, events)
+  } catch (error) {
+    // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
+    const closers = dsh.interruptedTurnClosers(eventsOf(session)).filter(({ type }) => type !== 'turn/end')
+    append(session, closers)
+    throw error
+  }
 }
 
 /** Each turn clears the to-do list, a control turn too. */
@@ -91,13 +79,15 @@ export function writeNotice(ctx: Context, agent: Agent, log: SessionLog, text: s
   append(agent.session, batchFor(ctx, log).notice(text, summary).events)
 }
 
-/** Puts a report in the place of `region`. */
-export function writeReport(
+/** Refuses a report that DSH would refuse. Gives what puts it in the place of `region`, if that is still there. */
+export function prepareReport(
   ctx: Context,
-  agent: Agent,
+  { session }: Agent,
   log: SessionLog,
   region: readonly Item[],
   report: Report,
-): void {
-  commit(ctx, agent, log, batchFor(ctx, log).report(region, report))
+): () => void {
+  const { events } = batchFor(ctx, log).report(region, report)
+  assertLoadable(ctx, session, log, events)
+  return () => append(session, events)
 }

@@ -3,7 +3,7 @@ import type { ControlTurns } from '../dsh/control-turn.ts'
 import { askForReport, type ReportRequest } from '../dsh/report-call.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
-import { writeReport, writeTodos } from '../dsh/surface.ts'
+import { prepareReport, writeTodos } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import { type FoldResult, RewindError } from '../protocol/index.ts'
 import type { Watcher } from '../recall/transactions.ts'
@@ -139,6 +139,8 @@ export class Folds {
     const steps = nodes.filter(({ item }) => item.role === 'assistant').length
     const keeping = nodes.filter(isPrompt).map(({ item }) => item)
     const id = ownId({ kind: 'fold', operationId: newOperationId(), ref: markId })
+    const summary = `Folded ${steps} steps into a report`
+    const write = prepareReport(ctx, agent, log, items, { id, text, summary, keeping })
     return {
       result: {
         markId,
@@ -150,7 +152,7 @@ export class Folds {
       },
       commit() {
         assertUnchanged()
-        writeReport(ctx, agent, log, items, { id, text, summary: `Folded ${steps} steps into a report`, keeping })
+        write()
       },
     }
   }
