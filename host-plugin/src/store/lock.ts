@@ -2,10 +2,17 @@ import { randomBytes } from 'node:crypto'
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { namesIn } from './io.ts'
 import { isAlive, SELF } from './owner.ts'
 
 /** The tickets of this thread. Any other under this process's name is left from a worker that died. */
 const ours = new Set<string>()
+
+/** Frees the locks of this process's worker once it has died. Other processes would wait for them for good. */
+export function releaseLocks(folder: string): void {
+  for (const ticket of namesIn(folder))
+    if (ticket.split('.').at(-2) === SELF) rmSync(join(folder, ticket), { force: true })
+}
 
 /**
  * Takes the lock `name` among all processes that share `folder`, and gives its release, or `undefined` after `waitMs`.

@@ -1,6 +1,8 @@
 import { Worker } from 'node:worker_threads'
 import { messageOf, RewindError } from '../protocol/index.ts'
 import type { Watcher } from '../recall/transactions.ts'
+import { layoutOf } from '../store/layout.ts'
+import { releaseLocks } from '../store/lock.ts'
 import type { Engine, EngineOptions } from './engine.ts'
 import type { FromWorker, ToWorker } from './messages.ts'
 
@@ -107,10 +109,19 @@ export class Files {
     })
     worker.on('error', (error) => this.log(`the worker thread failed: ${messageOf(error)}`))
     worker.on('exit', () => {
-      if (this.thread === thread) this.thread = undefined
+      if (this.thread === thread) this.died()
       for (const { reject } of thread.pending.values()) reject(new RewindError('INTERNAL', 'the worker thread ended'))
     })
     return thread
+  }
+
+  private died(): void {
+    this.thread = undefined
+    try {
+      releaseLocks(layoutOf(this.options.dshHome).locks)
+    } catch (error) {
+      this.log(messageOf(error))
+    }
   }
 
   private async rest(): Promise<void> {
