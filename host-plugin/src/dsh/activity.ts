@@ -146,7 +146,9 @@ export function watchActivity(ctx: Context, { sessions, families, tracker, kinds
     if (event.type === 'step/end') proveUndispatched(root)
     else if (added && timeline.step?.node === added) steps.set(root.id, { step: timeline.step, dispatched: new Set() })
     else if (added?.item.role === 'prompt')
-      void isLocal(ctx, root).then((local) => local && tracker.prepare(ref, added.key))
+      void isLocal(ctx, root).then(
+        (local) => local && tracker.prepare(ref, added.key, families.runningJobs(root).length > 0),
+      )
   })
   onJobEnd(ctx, (owner) => {
     const root = families.rootOf(owner)

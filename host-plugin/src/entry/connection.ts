@@ -4,6 +4,7 @@ import {
   type CancellationToken,
   createMessageConnection,
   ErrorCodes,
+  Message,
   ResponseError,
   SocketMessageReader,
   SocketMessageWriter,
@@ -49,7 +50,12 @@ export function serveClient(socket: Socket, { token, service, pushes, info }: Se
   const reader = new SocketMessageReader(socket)
   // The timer for half a message would set itself again for good, also once the client has gone.
   reader.partialMessageTimeout = 0
-  const connection = createMessageConnection(reader, new SocketMessageWriter(socket))
+  const connection = createMessageConnection(reader, new SocketMessageWriter(socket), undefined, {
+    messageStrategy: {
+      handleMessage: (message, next) =>
+        Message.isRequest(message) || Message.isNotification(message) ? next(message) : void drop(),
+    },
+  })
   const notify = <N extends NotificationName>(name: N, params: Notification<N>): void => {
     if (!socket.destroyed) connection.sendNotification(name, params).catch(drop)
   }

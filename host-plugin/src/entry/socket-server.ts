@@ -35,6 +35,8 @@ export async function startSocketServer(folder: string, served: Omit<Served, 'to
   sweep(folder)
   const name = `${SELF}.${randomBytes(4).toString('hex')}`
   const [socket, token] = [socketPath(folder, name), randomBytes(32).toString('hex')]
+  // Each editor window listens, and Node warns at the eleventh.
+  served.pushes.setMaxListeners(0)
   const clients = new Set<Socket>()
   const server = createServer((client) => {
     clients.add(client.unref().on('close', () => clients.delete(client)))

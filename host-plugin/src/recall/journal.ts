@@ -74,12 +74,12 @@ export class Journals {
     return unseal<Intent>(unlessMissing(() => readFileSync(this.fileOf(journal), 'utf8')) ?? '')
   }
 
-  /** Also sweeps what a process left when it died while writing a journal. */
+  /** Also sweeps what was left of a journal that was never finished. */
   list(): Journal[] {
     return readdirSync(this.folder).flatMap((name) => {
       const [id = '', owner = '', state] = name.split('.')
       if (!TEMPORARY.test(name)) return { id, owner, committed: state === 'committed' }
-      if (!isAlive(owner)) rmSync(join(this.folder, name), { force: true })
+      if (owner === SELF || !isAlive(owner)) rmSync(join(this.folder, name), { force: true })
       return []
     })
   }

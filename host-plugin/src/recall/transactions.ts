@@ -177,7 +177,7 @@ export class Transactions {
     if (move && ledgers.history(session).epochOf(id) < 0)
       ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
     const slot = quarantine.slot({ sessionId: session.id, slot: id })
-    if (slot) restrict(quarantine, slot)
+    if (slot) this.afterCommit(() => restrict(quarantine, slot))
     if (!move) this.journals.close(journal)
   }
 

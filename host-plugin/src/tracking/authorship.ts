@@ -33,10 +33,19 @@ export interface Attribution<P extends Period> {
   readonly doubt?: Doubt
 }
 
+/** A recall may write many thousands of paths, and each of them comes up as a difference. */
+const writesByPath = new WeakMap<Activity, Map<string, Write>>()
+
+function writeOf(activity: Activity, path: string): Write | undefined {
+  const writes = writesByPath.get(activity) ?? new Map(activity.writes?.map((write) => [write.path, write]))
+  writesByPath.set(activity, writes)
+  return writes.get(path)
+}
+
 function isExplained({ path, before, after }: Difference, others: readonly Activity[]): boolean {
   let state = before
-  for (const write of others.flatMap((activity) => activity.writes ?? [])) {
-    if (write.path === path && sameState(write.before, state)) state = write.after
+  for (const write of others.flatMap((activity) => writeOf(activity, path) ?? [])) {
+    if (sameState(write.before, state)) state = write.after
   }
   return sameState(state, after)
 }
@@ -65,7 +74,7 @@ export function attribute<P extends Period>(
         other.sessionId !== sessionId &&
         (other.to ?? Number.POSITIVE_INFINITY) >= period.openedAt &&
         other.from - CLOCK_LAG_MS <= (changedAt ?? other.from) &&
-        (isInside(other.path, difference.path) || other.writes?.some((write) => write.path === difference.path)),
+        (isInside(other.path, difference.path) || writeOf(other, difference.path) !== undefined),
     )
     if (others.length > 0 && isExplained(difference, others)) continue
     if (window) found.push({ period, doubt: others.length > 0 ? 'overlap' : undefined })

@@ -36,7 +36,7 @@ export class Shields {
       paths.filter((path) => isInside(workspace.root, path)).map((path) => ({ workspace, path })),
     )
     for (const { workspace, path } of covered) if (workspace.spans.length > 0) workspace.observe(path)
-    for (const workspace of this.workspaces.values()) workspace.record()
+    this.record()
     const releases = covered.map(({ workspace, path }) => workspace.hold(path))
     return (explained) => {
       try {
@@ -44,6 +44,11 @@ export class Shields {
       } finally {
         for (const release of releases) release()
       }
+      this.record()
     }
+  }
+
+  private record(): void {
+    for (const workspace of this.workspaces.values()) workspace.record()
   }
 }

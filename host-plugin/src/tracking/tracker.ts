@@ -46,8 +46,8 @@ export class Tracker {
   }
 
   /** A session has opened, or has a new message. The scan runs while the model thinks. */
-  prepare(session: SessionRef, anchor?: string): void {
-    this.files.call('prepare', session, anchor).catch(this.onError)
+  prepare(session: SessionRef, anchor?: string, job = false): void {
+    this.files.call('prepare', session, anchor, job).catch(this.onError)
   }
 
   /** The end of a turn. */

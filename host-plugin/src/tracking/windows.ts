@@ -76,6 +76,13 @@ export class Windows {
       if (span.sessionId === sessionId) workspace.moveAnchor(span, anchor)
   }
 
+  /** Takes up what was left running under an earlier worker or DSH process, which nothing has watched since. */
+  async resume(workspace: Workspace, site: CallSite, job: boolean): Promise<void> {
+    const since = workspace.baseline.now()
+    if (this.backgrounds.has(site.session.id)) return
+    if (job || (await findStrays(new Set([site.agentId]))).length > 0) this.extend(workspace, site, since, job)
+  }
+
   /** Resolves once each window that the session has closed so far has its record. */
   async settled(sessionId: string): Promise<void> {
     await Promise.all([...this.closing].flatMap(([scan, owner]) => (owner === sessionId ? scan : [])))

@@ -67,7 +67,11 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
   let cleaning: Promise<void> | undefined
   function clean(): Promise<void> {
     const archive = {
-      inventory: () => [...ledgers.inventory(), { time: Date.now(), hashes: transactions.hashes(), pinned: true }],
+      // A hash passes from a journal to a ledger, so reading in that order cannot miss it.
+      *inventory() {
+        yield { time: Date.now(), hashes: transactions.hashes(), pinned: true }
+        yield* ledgers.inventory()
+      },
       trim: (before: number) => ledgers.trim(before),
     }
     const baselines = [...workspaces.values()].map(({ baseline }) => baseline)
@@ -100,11 +104,12 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
   }
 
   return {
-    /** Starts the workspace's first scan, or takes in what the user changed since the last. */
-    async prepare(session: SessionRef, anchor?: string): Promise<void> {
+    /** Starts the workspace's first scan, or takes in what the user changed since the last. `job` says that the session has one running. */
+    async prepare(session: SessionRef, anchor?: string, job = false): Promise<void> {
       if (anchor) windows.advance(session.id, anchor)
       const known = workspaces.has(realPath(session.cwd))
       const workspace = workspaceOf(session)
+      if (anchor) await windows.resume(workspace, { session, anchor, agentId: session.id, tool: 'background' }, job)
       if (known) await workspace.refresh()
     },
     openWindow: (site: CallSite) => opened(site, windows.open(workspaceOf(site.session), site)),
