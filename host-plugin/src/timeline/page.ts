@@ -24,6 +24,8 @@ interface Edge {
   stretch: Stretch
 }
 
+/** DSH anchors some rows a fraction before or after the event that they belong to. */
+const BESIDE = 0.5
 const HIDDEN: Readonly<Stretch> = { shown: false }
 
 /** The nodes that have rows. A fold takes the place of what it covers; DSH goes on showing what it compacted. */
@@ -44,17 +46,17 @@ class Stretches {
   boundary({ kind, seq }: Boundary): void {
     if (kind === 'turn-start') {
       this.turn = 'empty'
-      this.leadFrom(seq)
+      this.leadFrom(seq - BESIDE)
     } else if (kind === 'placeholder') {
       this.receipt = this.command
       this.control(seq)
     } else if (kind === 'command-start') {
       const stretch = this.edges.at(-1)?.stretch ?? { shown: true }
       this.command = { seq, stretch }
-      this.edges.push(this.command, { seq: seq + 1, stretch })
+      this.edges.push(this.command, { seq: seq + BESIDE, stretch })
     } else {
       this.command = undefined
-      if (kind === 'turn-end' && this.turn === 'control') this.leadFrom(seq + 1)
+      if (kind === 'turn-end' && this.turn === 'control') this.leadFrom(seq + BESIDE)
     }
   }
 
@@ -64,9 +66,9 @@ class Stretches {
     else if (this.turn === 'empty' || role !== 'context') this.turn = 'spoken'
     this.settle(shown)
     this.edges.push({ seq, stretch: { shown } })
-    if (this.turn === 'control') this.edges.push({ seq: seq + 1, stretch: HIDDEN })
+    if (this.turn === 'control') this.edges.push({ seq: seq + BESIDE, stretch: HIDDEN })
     // A report is written amid a step, whose other rows stay when it is unfolded.
-    else if (node.covers) this.leadFrom(seq + 1)
+    else if (node.covers) this.leadFrom(seq + BESIDE)
   }
 
   hidden(): Span[] {

@@ -19,8 +19,8 @@ export class App {
   readonly request = new Store<Request | undefined>(undefined)
   /** What the latest move from this page did. */
   readonly outcome = new Store<Outcome | undefined>(undefined)
-  /** The recall whose images the composer did not take. */
-  readonly imagesLeft = new Store<string | undefined>(undefined)
+  /** The recall whose message could not be read or, with no refusal, whose images the composer did not take. */
+  readonly unreturned = new Store<{ operationId: string; refusal?: Refusal } | undefined>(undefined)
   /** Why a link could not be followed. */
   readonly refusal = new Store<Refusal | undefined>(undefined)
   /** Rises when the connection comes back, and all that was read may be stale. */

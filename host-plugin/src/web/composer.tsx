@@ -66,7 +66,10 @@ export function Composer({ sessionId, useInput, inputActions }: SessionProps): R
     inputActions.setDraft(after)
     const imageIds = attach(app, sessionId, inputActions, due.value)
     returned.set(sessionId, { operationId: move.operationId, before, after, imageIds })
-    if (imageIds.length < images.length) app.imagesLeft.set(move.operationId)
+    app.unreturned.set(imageIds.length < images.length ? { operationId: move.operationId } : undefined)
   })
+  useEffect(() => {
+    if (move && due.refusal && !due.pending) app.unreturned.set({ operationId: move.operationId, refusal: due.refusal })
+  }, [app, move, due.refusal, due.pending])
   return null
 }

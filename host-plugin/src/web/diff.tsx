@@ -7,7 +7,12 @@ import { Paged, Problem } from './parts.tsx'
 import { useAnswer } from './store.ts'
 
 const CONTEXT_LINES = 3
-const TIME_LIMIT_MS = 10_000
+/** The cost of a diff grows with the square of this. */
+const MAX_EDITED_LINES = 2000
+
+function signed(sign: string, text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g)?.map((line) => sign + line.replace(/\n$/, '')) ?? []
+}
 
 /** The lines of a unified diff, or nothing where the host found no text to compare. */
 async function linesOf(
@@ -24,8 +29,13 @@ async function linesOf(
     return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytesOf(base64))
   }
   const [before, after] = await Promise.all([textOf(diff.before), textOf(diff.after)])
-  const patch = structuredPatch('', '', before, after, '', '', { context: CONTEXT_LINES, timeout: TIME_LIMIT_MS })
-  return patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+  const patch = structuredPatch('', '', before, after, '', '', {
+    context: CONTEXT_LINES,
+    maxEditLength: MAX_EDITED_LINES,
+  })
+  // Two texts that differ too much to align are shown whole, which is as true a diff.
+  if (!patch) return [...signed('-', before), ...signed('+', after)]
+  return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
     `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
     ...lines,
   ])

@@ -28,7 +28,7 @@ export function Result(props: SessionProps): ReactNode {
   const { view, refusal } = usePageView(sessionId)
   const revision = useRevision(props)
   const lastOutcome = useStore(app.outcome)
-  const imagesLeft = useStore(app.imagesLeft)
+  const unreturned = useStore(app.unreturned)
   const [, redraw] = useReducer((count: number) => count + 1, 0)
 
   if (refusal && revision && revision.moved >= (view?.length ?? 0))
@@ -54,7 +54,11 @@ export function Result(props: SessionProps): ReactNode {
           {t(`${move.kind}Done`)} {outcome && <Counts outcome={outcome} />}
         </p>
         {outcome && <Caveats plan={outcome.plan} />}
-        {imagesLeft === move.operationId && <p className="rewind-problem">{t('imagesLeft')}</p>}
+        {unreturned?.operationId === move.operationId && (
+          <p className="rewind-problem">
+            {unreturned.refusal ? t('textLeft', refusalText(t.locale, unreturned.refusal)) : t('imagesLeft')}
+          </p>
+        )}
       </div>
       {move.canUndo && (
         <Button variant="outline" size="sm" onClick={() => app.request.set({ sessionId, target: { kind: 'undo' } })}>

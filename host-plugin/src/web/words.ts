@@ -48,6 +48,7 @@ const PHRASES = {
   ],
   sameText: ['No line differs.', '没有不同的行。'],
   stale: ['This page may be showing messages that were recalled. {0}', '此页面可能仍在显示已撤回的消息。{0}'],
+  textLeft: ['The message could not be put back in the composer. {0}', '无法将消息放回输入框。{0}'],
   imagesLeft: ['The images of the recalled message could not be attached.', '无法附加已撤回消息中的图片。'],
 
   fold: ['Folded', '已折叠'],
