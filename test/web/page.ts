@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict'
+import { isDeepStrictEqual } from 'node:util'
+import type { BrowserContextOptions, Locator, Page } from 'playwright-core'
+import { type Browser, openSession, startBrowser } from '../rig/browser.ts'
+import { type Session, say, until } from '../rig/index.ts'
+
+/** Markup, Markdown and a format string, none of which may take effect. */
+export const HOSTILE = '<img src=x onerror="window.pwned=1"> **b** ![i](/i.png) {0} $& </style>'
+/** As hostile as every file system allows. */
+export const HOSTILE_NAME =
+  process.platform === 'win32' ? '&lt;b&gt; {0} $& 名字.txt' : '<img src=x onerror="window.pwned=1"> {0} $& 名字.txt'
+
+/** Waits for `read` to give `expected`, and shows the difference if it never does. */
+export async function eventually<T>(read: () => T | Promise<T>, expected: T): Promise<void> {
+  let last: T | undefined
+  await until('the page', async () => {
+    last = await read()
+    return isDeepStrictEqual(last, expected)
+  }).catch((error: unknown) => {
+    assert.deepEqual(last, expected)
+    throw error
+  })
+}
+
+/** Plays turns in which `M1` is answered by `A1`, and so on. */
+export async function chat(session: Session, ...numbers: (number | string)[]): Promise<void> {
+  for (const number of numbers) await session.turn(`M${number}`, say(`A${number}`))
+}
+
+/** DSH's page as its user sees it. */
+export class Tab {
+  private browser!: Browser
+  /** What Rewind wrote to the console. */
+  warnings: string[] = []
+
+  get page(): Page {
+    return this.browser.page
+  }
+
+  get dialog(): Locator {
+    return this.page.locator('[role="dialog"]').last()
+  }
+
+  get composer(): Locator {
+    return this.page.locator('[data-composer-seat] textarea')
+  }
+
+  get result(): Locator {
+    return this.page.locator('.rewind-result')
+  }
+
+  /** Call it in a `describe`. A test fails if the page threw, ran a user's markup, or Rewind reported a fault. */
+  static use(options: BrowserContextOptions = {}): Tab {
+    const tab = new Tab()
+    before(async () => {
+      tab.browser = await startBrowser(options)
+      tab.page.on('console', (message) => {
+        if (/dsh-rewind|slot entry crashed/.test(message.text())) tab.warnings.push(message.text())
+      })
+    })
+    afterEach(async function () {
+      const pwned = await tab.page.evaluate(() => 'pwned' in window)
+      const faults = [...tab.browser.errors.splice(0), ...tab.warnings.splice(0), ...(pwned ? ['markup ran'] : [])]
+      if (this.currentTest?.state === 'failed') console.error(faults, await tab.page.locator('body').innerText())
+      else if (faults.length > 0) (this.test as Mocha.Hook).error(new Error(faults.join('\n')))
+      await tab.page.goto('about:blank')
+      await tab.page.unrouteAll({ behavior: 'ignoreErrors' })
+    })
+    after(() => tab.browser?.stop())
+    return tab
+  }
+
+  open(session: Session): Promise<void> {
+    return openSession(this.page, session)
+  }
+
+  rows(...kinds: string[]): Locator {
+    const any = kinds.map((kind) => `[data-chat-flow-kind="${kind}"]`).join(',')
+    return this.page.locator(any || '[data-chat-flow-key]').filter({ visible: true })
+  }
+
+  /** Waits until these are the messages and folds on the page, each by its first line. */
+  shows(...expected: string[]): Promise<void> {
+    const said = this.rows('user', 'steering', 'assistant-step', 'dsh-rewind-fold')
+    return eventually(async () => (await said.allInnerTexts()).map((text) => text.split('\n')[0]), expected)
+  }
+
+  transcriptText(): Promise<string> {
+    return this.page.locator('[data-chat-flow]').innerText()
+  }
+
+  /** Presses the recall button of a message, and waits for the preview. */
+  async preview(message: string, label = 'Recall this message'): Promise<void> {
+    await this.rows('user', 'steering').filter({ hasText: message }).getByRole('button', { name: label }).click()
+    await this.planned()
+  }
+
+  async planned(): Promise<void> {
+    await this.dialog.locator('[aria-busy="false"]').waitFor()
+  }
+
+  /** Presses a dialog's button, and waits for the dialog to go. */
+  async confirm(name: string): Promise<void> {
+    await this.dialog.locator(`button:text-is("${name}")`).click()
+    await this.page.locator('.rewind-dialog').waitFor({ state: 'detached' })
+  }
+
+  button(name: string): Locator {
+    return this.page.getByRole('button', { name, exact: true })
+  }
+
+  async type(line: string): Promise<void> {
+    await this.composer.pressSequentially(line)
+    await this.composer.press('Enter')
+  }
+
+  drafts(text: string): Promise<void> {
+    return eventually(() => this.composer.inputValue(), text)
+  }
+}
