@@ -2,7 +2,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-llm'
 import { RewindError } from '../protocol/index.ts'
 import { newOperationId, ownId, parseOwnId } from '../timeline/ids.ts'
 import { ownMessage } from './messages.ts'
-import { assertDrivable, formatOf } from './support.ts'
+import { assertDrivable, formatOf, hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 /** A cancel can take the ticket away before its turn begins. */
@@ -41,6 +41,7 @@ export class ControlTurns {
   ) {
     this.ctx = ctx
     this.onError = onError
+    if (hostRefusal) return
     ctx.on(
       'agent/pre-step',
       async ({ agent, messages, turn, step }, next) => {

@@ -27,7 +27,7 @@ export class SessionLog {
   length = 0
   /** The number of the latest turn. */
   turn = 0
-  /** Whether DSH has moved the session to another folder than `ref.cwd`, which it can from 0.2.3 on. */
+  /** Whether DSH has moved the session to another folder than `ref.cwd`, as the latest releases can. */
   relocated = false
 
   constructor(header: SessionHeader, events: readonly SessionEvent[], checkpointTool: string) {

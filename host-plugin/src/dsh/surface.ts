@@ -38,6 +38,13 @@ function append(session: Session, events: readonly SessionEvent[]): void {
     session.append(type, data, { surfaceOp, sourceEventSeqs })
 }
 
+/** The move that last passed DSH's checks. They take as long as loading the session, so no move takes them twice. */
+const rehearsed = new WeakMap<SessionLog, string>()
+
+function signatureOf({ timeline }: SessionLog, { kind, ref }: Journey): string {
+  return [kind, ref, ...timeline.surface.map(({ item }) => item.seq)].join()
+}
+
 /** Refuses a move that DSH would refuse. Call it on an idle agent, before any file changes. */
 export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, journey: Journey): void {
   const turn = log.turn + 1
@@ -46,6 +53,7 @@ export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, 
   batch.move(turn, journey, newOperationId())
   batch.add('turn/end', { turn, reason: { kind: 'blocked' } })
   assertLoadable(ctx, session, log, batch.events)
+  rehearsed.set(log, signatureOf(log, journey))
 }
 
 /** The one way in which the conversation moves: makes the surface equal to the journey's. Needs an open turn. */
@@ -58,7 +66,7 @@ export function writeMove(
   operationId: string,
 ): void {
   const { events } = batchFor(ctx, log).move(turn, journey, operationId)
-  assertLoadable(ctx, session, log, events)
+  if (rehearsed.get(log) !== signatureOf(log, journey)) assertLoadable(ctx, session, log, events)
   try {
     append(session, events)
   } catch (error) {

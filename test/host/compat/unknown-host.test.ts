@@ -1,10 +1,13 @@
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import { PACKAGE_NAME } from '../../../host-plugin/src/protocol/index.ts'
+import { DSH_BIN } from '../../../scripts/paths.ts'
 import { bash, call, read, type Session, say, useDsh, writeTree } from '../../rig/index.ts'
 
-const REAL_SESSION = JSON.stringify(import.meta.resolve('@deepseek-ai/dsh-session'))
+const REAL_SESSION = JSON.stringify(pathToFileURL(createRequire(DSH_BIN).resolve('@deepseek-ai/dsh-session')))
 
 /** Has the calls of DSH's own catalog, and refuses a log with a copy or a report in it. */
 const STRICT_CATALOG = `export const sessionFormatCatalog = {

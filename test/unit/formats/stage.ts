@@ -114,9 +114,7 @@ export class Stage {
   /** What DSH writes, after a crash or at a fork, for the calls that had not begun. */
   repair(cause: 'interrupted' | 'forked', calls = this.unanswered.splice(0)): void {
     const error = { name: 'ToolNotStartedError', code: 'TOOL_NOT_STARTED' }
-    const content = [
-      text('The tool call was interrupted before the Harness recorded it as started. Retry it if it is still needed.'),
-    ]
+    const content = [text('Never begun.')]
     for (const { id } of calls) this.answer(`${cause}-tool-result-${id}-${this.events.length}`, id, content, error)
   }
 
