@@ -49,7 +49,7 @@ describe('recall', () => {
     const plan = await session.run('/rewind plan 2')
     assert.match(plan, /"first" · 2 messages out\nM \.env {2}\+1 -1 {2}restore\nCoverage: full$/)
     assert.deepEqual(session.texts(), { '.env': 'KEY=secret-1\n' })
-    assert.match((await session.turn('third')).raw, /second/)
+    assert.match((await session.turn('third')).chat, /second/)
   })
 
   it('leaves what the user edited between turns (C1)', async () => {
@@ -145,9 +145,9 @@ describe('recall', () => {
     await session.turn('M2', bash('printf v2 > a.txt'))
     assert.match(await session.run('/rewind 1 --chat-only'), /Coverage: none - conversation only/)
     assert.deepEqual(session.texts(), { 'a.txt': 'v2' })
-    const { raw } = await session.turn('M3')
-    assert.doesNotMatch(raw, /M2/)
-    assert.match(raw, /not as they were at this point: \\"a\.txt\\"/)
+    const { chat } = await session.turn('M3')
+    assert.doesNotMatch(chat, /M2/)
+    assert.match(chat, /not as they were at this point: \\"a\.txt\\"/)
     await session.run('/rewind 2')
     assert.deepEqual(session.texts(), { 'a.txt': 'v0' })
   })
@@ -158,7 +158,7 @@ describe('recall', () => {
     await session.run('/rewind 1 --files-only')
     assert.deepEqual(session.texts(), { 'a.txt': 'v0' })
     assert.match(
-      (await session.turn('M2')).raw,
+      (await session.turn('M2')).chat,
       /M1.*reverted changes to these files and kept the conversation: \\"a\.txt\\".*M2/,
     )
   })
@@ -171,14 +171,14 @@ describe('recall', () => {
     const [newest] = (await client.call('view', { sessionId: session.id })).messages
     const request = { sessionId: session.id, target: { kind: 'recall' as const, messageId: newest.id } }
     await client.call('apply', { ...request, planId: (await client.call('plan', request)).id })
-    assert.doesNotMatch((await session.turn('M3')).raw, /quokka|rewound/)
+    assert.doesNotMatch((await session.turn('M3')).chat, /quokka|rewound/)
     const { messages } = await client.call('view', { sessionId: session.id })
     assert.deepEqual(
       messages.map(({ text }) => text),
       ['M3', 'M1'],
     )
     await session.run('/rewind 2')
-    assert.doesNotMatch((await session.turn('again')).raw, /M1|M3|rewound/)
+    assert.doesNotMatch((await session.turn('again')).chat, /M1|M3|rewound/)
   })
 
   it('leaves a session that stock DSH continues and compacts (C21)', async () => {
@@ -189,9 +189,9 @@ describe('recall', () => {
     await session.turn('M2', say('long '.repeat(500)))
     await session.run('/rewind 1')
     await rig.dsh.restart({ plugin: false })
-    assert.match((await session.turn('M3')).raw, /M1.*M3/)
+    assert.match((await session.turn('M3')).chat, /M1.*M3/)
     await session.run('/compact')
-    assert.doesNotMatch((await session.turn('M4')).raw, /long long/)
+    assert.doesNotMatch((await session.turn('M4')).chat, /long long/)
   })
 
   it('keeps displaced bytes as plain files with a manifest', async () => {
@@ -246,10 +246,10 @@ describe('recall', () => {
     }
     rig.model.script(hang())
     await session.send('M2')
-    await until('the model request', () => rig.model.last().raw.includes('M2'))
+    await until('the model request', () => rig.model.last().chat.includes('M2'))
     assert.match((await session.command('/rewind 2')).text, /^AGENT_BUSY: .*a turn/)
     await session.cancel()
     assert.deepEqual(session.texts(), { 'a.txt': 'a1' })
-    assert.match((await session.turn('M3')).raw, /M1.*M2.*M3/)
+    assert.match((await session.turn('M3')).chat, /M1.*M2.*M3/)
   })
 })

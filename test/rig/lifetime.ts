@@ -1,4 +1,5 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { randomInt } from 'node:crypto'
+import { mkdirSync, realpathSync, rmSync } from 'node:fs'
 import { constants, tmpdir } from 'node:os'
 import { join } from 'node:path'
 
@@ -16,10 +17,17 @@ let stopping = false
 /** Whether a signal has asked this process to end. */
 export const isStopping = (): boolean => stopping
 
+/** Named by digits alone: a path goes into model requests, where a random `M2` would pass for a message. */
+function newFolder(parent: string, prefix: string): string {
+  const folder = join(parent, `${prefix}-${randomInt(1e8)}`)
+  mkdirSync(folder, { mode: 0o700 })
+  return folder
+}
+
 /** A new empty folder outside the checkout. Its path is real, and short because it may hold Unix sockets. */
 export function scratch(prefix = 't'): string {
-  scratchRoot ??= mkdtempSync(join(realpathSync.native(tmpdir()), 'rw-'))
-  return mkdtempSync(join(scratchRoot, `${prefix}-`))
+  scratchRoot ??= newFolder(realpathSync.native(tmpdir()), 'rw')
+  return newFolder(scratchRoot, prefix)
 }
 
 process.once('exit', () => {

@@ -10,6 +10,8 @@ export interface ModelRequest {
   kind: 'agent' | 'title' | 'compaction'
   /** The HTTP body, for comparing byte by byte. */
   raw: string
+  /** The messages as JSON, without the system prompt and the tools, whose words a search would find too. */
+  chat: string
   body: {
     model: string
     messages: WireMessage[]
@@ -119,7 +121,8 @@ function toRequest(raw: string, headers: IncomingHttpHeaders): ModelRequest {
   const isTitle = !body.tools && first && /title/i.test(textOf(first))
   const kind = headers['x-deepseek-harness-compact'] ? 'compaction' : isTitle ? 'title' : 'agent'
   const sessionId = headers['x-deepseek-harness-session-id']?.toString()
-  return { kind, raw, body, headers, sessionId, receivedAt: performance.now() }
+  const chat = JSON.stringify(body.messages.filter(({ role }) => role !== 'system'))
+  return { kind, raw, chat, body, headers, sessionId, receivedAt: performance.now() }
 }
 
 function fail(response: ServerResponse, status: number, message: string): void {
