@@ -1,0 +1,181 @@
+import assert from 'node:assert/strict'
+import { bash, call, hang, say, until, useDsh, write } from '../../rig/index.ts'
+import { begin, Gate, planOf, recall, recallOf, scanned, script, subagent, subagents, summary } from './support.ts'
+
+describe('what the agent starts', () => {
+  const rig = useDsh()
+  const requested = (text: RegExp) =>
+    until(`a request with ${text}`, () => rig.model.requests.some(({ raw }) => text.test(raw)))
+
+  it('is refused while a subagent runs, stops it, reverts both children, and no late result arrives (C10)', async () => {
+    const session = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
+    await session.turn('M0')
+    const [turnEnded, wrote] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
+    subagents(session, {
+      'first-task': [bash('printf a1 > a.txt')],
+      'second-task': [
+        () => turnEnded.promise.then(() => bash('printf b1 > b.txt')),
+        () => {
+          wrote.resolve()
+          return hang('late-result')
+        },
+      ],
+    })
+    const first = await session.turn(
+      'M1',
+      subagent('first-task', false),
+      subagent('second-task', true),
+      say('Started.'),
+    )
+    turnEnded.resolve()
+    await wrote.promise
+    assert.deepEqual(session.texts(), { 'a.txt': 'a1', 'b.txt': 'b1' })
+    assert.match((await session.command('/rewind 1')).text, /^AGENT_BUSY: .*subagent/)
+    const { client, request } = await recallOf(session)
+    assert.match((await client.call('plan', request)).busy ?? '', /subagent/)
+
+    await client.call('stop', { sessionId: session.id })
+    assert.deepEqual(summary(await recall(session)), ['a.txt restore', 'b.txt restore', 'full'])
+    assert.deepEqual(session.texts(), { 'a.txt': 'a0', 'b.txt': 'b0' })
+    const requests = rig.model.requests.length
+    assert.equal((await session.turn('M1')).raw, first.raw)
+    assert.equal(rig.model.requests.length, requests + 1)
+  })
+
+  it("dates a subagent's changes by when they were made, also within one command", async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    subagents(session, {
+      'the-task': [bash(`printf 1 > early.txt; ${gate.wait}; printf 2 > late.txt`), write('last.txt', '3')],
+    })
+    await session.turn('M1', subagent('the-task', true))
+    await gate.reached()
+    await session.turn('M2')
+    gate.open()
+    await requested(/M2.*Finished/)
+    await session.idle()
+    assert.deepEqual(summary(await recall(session)), ['last.txt remove', 'late.txt remove', 'full'])
+    assert.deepEqual(summary(await recall(session)), ['early.txt remove', 'full'])
+  })
+
+  it("reverts a workflow's agents, and spares what the user edits while they think", async () => {
+    const session = await rig.session()
+    const thinking = async () => {
+      session.write({ 'mine.txt': 'mine' })
+      return bash('printf 1 > one.txt')
+    }
+    subagents(session, { 'first-task': [thinking], 'second-task': [write('two.txt', '2')] })
+    const meta = { name: 'pair', description: 'Two agents' }
+    await session.turn(
+      'M1',
+      call('workflow', { meta, script: `await agent('first-task'); return agent('second-task')` }),
+    )
+    assert.deepEqual(summary(await recall(session)), ['one.txt remove', 'two.txt remove', 'full'])
+    assert.deepEqual(session.texts(), { 'mine.txt': 'mine' })
+  })
+
+  it('reverts a subagent that a script started and left running', async () => {
+    const session = await rig.session({}, { agentPreset: 'code' })
+    const turnEnded = Promise.withResolvers<void>()
+    const work = script(`await tools.write({ file_path: 'a.txt', content: 'a' })`)
+    subagents(session, { 'the-task': [() => turnEnded.promise.then(() => work)] })
+    await session.turn('M1', script(`await tools.subagent({ description: 'Work', prompt: 'the-task' })`))
+    turnEnded.resolve()
+    await requested(/M1.*Finished/)
+    await session.idle()
+    assert.deepEqual(summary(await recall(session)), ['a.txt remove', 'full'])
+  })
+
+  it('lists what changed in the life of a job as uncertain, and takes it by a tick or by --all', async () => {
+    const session = await rig.session({ 'job.txt': 'j0', 'user.txt': 'u0' })
+    const gate = new Gate()
+    await session.turn(
+      'M1',
+      bash(`${gate.wait}; printf j1 > job.txt`, { run_in_background: true }),
+      write('sure.txt', 's'),
+    )
+    assert.match((await session.command('/rewind 1')).text, /^AGENT_BUSY: .*job/)
+    session.write({ 'user.txt': 'mine' })
+    const requests = rig.model.requests.length
+    gate.open()
+    await until('the news of the job', () => rig.model.requests.length > requests)
+    await session.idle()
+    const rows = ['job.txt uncertain (left)', 'sure.txt remove', 'user.txt uncertain (left)', 'partial uncertain']
+    assert.deepEqual(summary(await planOf(session)), rows)
+    session.write({ 'afterwards.txt': 'mine' })
+    assert.deepEqual(summary(await planOf(session)), rows)
+
+    await recall(session, 1, { tick: [session.path('job.txt')] })
+    assert.deepEqual(session.texts(), { 'afterwards.txt': 'mine', 'job.txt': 'j0', 'user.txt': 'mine' })
+    await session.run('/rewind undo')
+    assert.match(await session.run('/rewind 1 --all'), /Coverage: full$/)
+    assert.deepEqual(session.texts(), { 'afterwards.txt': 'mine', 'job.txt': 'j0', 'user.txt': 'u0' })
+  })
+
+  it('stops a job for a recall, and its news never arrives', async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    await session.turn('M0')
+    const first = await session.turn('M1', bash(`${gate.wait}; printf x > never.txt`, { run_in_background: true }))
+    await gate.reached()
+    await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
+    assert.deepEqual(summary(await recall(session)), ['full'])
+    gate.open()
+    assert.equal((await session.turn('M1')).raw, first.raw)
+    assert.deepEqual(session.texts(), {})
+  })
+
+  if (process.platform !== 'win32') {
+    for (const agentPreset of ['standard', 'minimal']) {
+      it(`lists what a process left with & writes, under the message of that time (${agentPreset})`, async () => {
+        const session = await rig.session({ 'a.txt': 'a0' }, { agentPreset })
+        const gate = new Gate()
+        const command = `(${gate.wait}; printf a1 > a.txt; ${gate.leave}) > /dev/null 2>&1 &`
+        await session.turn(
+          'M1',
+          agentPreset === 'minimal' ? call('bash', { command: `${command} true` }) : bash(command),
+        )
+        await session.turn('M2')
+        assert.match(await session.run('/rewind plan 2'), /left running may still write/)
+        gate.open()
+        await gate.left()
+        assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain'])
+        assert.match(await session.run('/rewind 1'), /--all takes uncertain changes too/)
+        assert.match((await session.turn('M3')).raw, /not as they were at this point: \\"a\.txt\\"/)
+        await session.run('/rewind 2 --all')
+        assert.deepEqual(session.texts(), { 'a.txt': 'a0' })
+      })
+    }
+
+    it('lists what such a process writes after it has outlived DSH', async () => {
+      const session = await rig.session()
+      const gate = new Gate()
+      await session.turn('M1', bash(`(${gate.wait}; printf a > a.txt; ${gate.leave}) > /dev/null 2>&1 &`))
+      await rig.dsh.restart({ signal: 'SIGKILL' })
+      await session.turn('M2')
+      await until('the process to be found', async () => (await planOf(session)).notes.length > 0)
+      gate.open()
+      await gate.left()
+      assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain'])
+    })
+  }
+
+  it("lists what a job wrote during another session's command", async () => {
+    const a = await rig.session()
+    const b = await rig.dsh.createSession(a.cwd)
+    const [job, command] = [new Gate(), new Gate()]
+    await a.turn(
+      'A',
+      bash(`${job.wait}; printf 1 > job.txt; ${job.leave}; ${new Gate().wait}`, { run_in_background: true }),
+    )
+    await begin(b, 'B', bash(command.wait))
+    await command.reached()
+    job.open()
+    await job.left()
+    command.open()
+    await b.idle()
+    await scanned(b)
+    await (await rig.dsh.connect()).call('stop', { sessionId: a.id })
+    assert.deepEqual(summary(await planOf(a)), ['job.txt uncertain (left)', 'partial uncertain'])
+  })
+})

@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict'
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
+import { announcements } from '../../rig/client.ts'
+import { bash, until, useDsh, write } from '../../rig/index.ts'
+import { stagePlugin } from '../../rig/profile.ts'
+import { begin, Gate, planOf, recall, summary } from './support.ts'
+
+describe('reloading the plugin in a running DSH', () => {
+  const rig = useDsh({ plugin: false })
+  let loads = 0
+
+  /** DSH watches this file, and loads a row again when its config changes. */
+  const patch = (rows: object[]) =>
+    writeFileSync(join(rig.dsh.home, 'cordis.patch.yml'), JSON.stringify([{ insert: rows }]))
+
+  async function load(): Promise<void> {
+    const tokens = () => announcements(rig.dsh.home).map(({ token }) => token)
+    const old = tokens()
+    patch([{ ...(await stagePlugin(rig.dsh.home, 'web')), config: { maxTokens: ++loads } }])
+    await until('the plugin to load', () => tokens().length === 1 && !old.includes(`${tokens()}`))
+  }
+
+  beforeEach(load)
+
+  it('keeps the records of open sessions, and goes on tracking them', async () => {
+    const session = await rig.session({ 'a.txt': 'a0' })
+    await session.turn('M1', bash('printf a1 > a.txt'))
+    await load()
+    assert.ok(readdirSync(layoutOf(rig.dsh.home).holders).some((name) => name.startsWith(session.id)))
+    session.write({ 'mine.txt': 'mine' })
+    await session.turn('M2', bash('printf b > b.txt'))
+    assert.deepEqual(summary(await recall(session, 2)), ['a.txt restore', 'b.txt remove', 'full'])
+    await load()
+    await session.run('/rewind undo')
+    assert.deepEqual(session.texts(), { 'a.txt': 'a1', 'b.txt': 'b', 'mine.txt': 'mine' })
+  })
+
+  it('lets a command finish, and names it as unrecorded', async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    await begin(session, 'M1', bash(`${gate.wait}; printf a > a.txt`), bash('printf b > b.txt'))
+    await gate.reached()
+    await load()
+    gate.open()
+    await session.idle()
+    assert.deepEqual(session.texts(), { 'a.txt': 'a', 'b.txt': 'b' })
+    assert.deepEqual(summary(await planOf(session)), ['b.txt remove', 'partial unrecorded'])
+  })
+
+  it('goes on listing what a job from before writes', async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    const job = `${gate.wait}; printf a > a.txt; ${gate.leave}; ${new Gate().wait}`
+    await session.turn('M1', bash(job, { run_in_background: true }))
+    await load()
+    await session.turn('M2', write('b.txt', 'b'))
+    await planOf(session)
+    gate.open()
+    await gate.left()
+    await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
+    assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'b.txt remove', 'partial uncertain'])
+  })
+
+  it('leaves no socket, hold or lock behind when it is removed', async () => {
+    const session = await rig.session()
+    await session.turn('M1', bash('printf a > a.txt'))
+    await session.run('/rewind 1')
+    patch([])
+    const { hosts, holders, locks, journals } = layoutOf(rig.dsh.home)
+    await until('the plugin to unload', () =>
+      [hosts, holders, locks, journals].every((folder) => readdirSync(folder).length === 0),
+    )
+    await session.turn('M2', bash('printf b > b.txt'))
+    assert.deepEqual(session.texts(), { 'b.txt': 'b' })
+  })
+})
