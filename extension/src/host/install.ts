@@ -1,5 +1,6 @@
 import { exec } from 'node:child_process'
 import { homedir } from 'node:os'
+import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { env, l10n, ProgressLocation, type QuickPickItem, QuickPickItemKind, window } from 'vscode'
 import { messageOf } from '../protocol.ts'
@@ -12,7 +13,7 @@ import {
   listProfiles,
   type Profile,
   packageVersion,
-  profileFolder,
+  profilesFolder,
   removePlugin,
 } from './profiles.ts'
 import { dshHome, installedCommand } from './settings.ts'
@@ -30,7 +31,7 @@ export async function install(bundle: Bundle): Promise<void> {
   const home = dshHome()
   const existing = (await listProfiles(home)).filter(({ name }) => name !== DESKTOP_PROFILE)
   const shipped = SHIPPED_PROFILES.map(
-    (name) => existing.find((profile) => profile.name === name) ?? { name, folder: profileFolder(home, name) },
+    (name) => existing.find((profile) => profile.name === name) ?? { name, folder: join(profilesFolder(home), name) },
   )
   const items: ProfileItem[] = [...new Set([...shipped, ...existing])].map((profile) => ({
     ...profileItem(profile),

@@ -30,16 +30,16 @@ export interface Bundle {
   unpacked: string
 }
 
-export function profileFolder(home: string, name: string): string {
-  return join(home, 'profiles', name)
+export function profilesFolder(home: string): string {
+  return join(home, 'profiles')
 }
 
 /** A profile whose manifest is damaged is listed all the same: installing there names the damage. */
 export async function listProfiles(home: string): Promise<Profile[]> {
-  const names = (await unlessMissing(readdir(join(home, 'profiles')))) ?? []
+  const names = (await unlessMissing(readdir(profilesFolder(home)))) ?? []
   const profiles = await Promise.all(
     names.sort().map(async (name): Promise<Profile[]> => {
-      const folder = profileFolder(home, name)
+      const folder = join(profilesFolder(home), name)
       try {
         const manifest = await readManifest(folder)
         if (!manifest) return []

@@ -7,8 +7,9 @@ import { notify, Problem } from '../ui/notify.ts'
 import { diagnose } from './diagnosis.ts'
 import type { Hosts } from './hosts.ts'
 import { install, uninstall } from './install.ts'
-import { type Bundle, isOlder, listProfiles, packageVersion } from './profiles.ts'
+import { type Bundle, isOlder, listProfiles, packageVersion, profilesFolder } from './profiles.ts'
 import { dshHome, installedCommand, startCommand } from './settings.ts'
+import { watchFolder } from './watch.ts'
 
 /** Starts looking for DSH, keeps the welcome views true, and registers the commands that their buttons run. */
 export function registerSetup(context: ExtensionContext, hosts: Hosts): Disposable {
@@ -46,10 +47,18 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts): Disposab
   }
 
   const check = () => void examine().catch((error) => log.error(`Cannot examine the setup: ${messageOf(error)}`))
-  const lookAgain = () => hosts.refresh().then(check)
+  let watcher: Disposable | undefined
+
+  function lookAgain(): Promise<void> {
+    // A first start of DSH in the editor's own terminal makes a profile, and nothing else tells of that.
+    watcher?.dispose()
+    watcher = watchFolder(profilesFolder(dshHome()), check, (error) => log.warn(messageOf(error)))
+    return hosts.refresh().then(check)
+  }
   void lookAgain()
 
   return Disposable.from(
+    new Disposable(() => watcher?.dispose()),
     hosts.onDidChange(check),
     // DSH and its plugins are often installed in another window.
     window.onDidChangeWindowState(({ focused }) => focused && hosts.connected.length === 0 && lookAgain()),
