@@ -83,13 +83,13 @@ export class Baseline {
     return this.#request(false)
   }
 
-  /** Looks at one path now, and reports its difference. It stores the bytes whatever the budgets. */
-  observe(path: string): FileState {
+  /** Looks at one path now, and reports its difference. It stores a covered file whatever the budgets. */
+  observe(path: string): FileState | undefined {
     const { survey, content } = this.#parts
     survey.reports = this.#scannedAt === undefined ? 'known' : 'all'
     const entry = isInside(this.#root, path) && !this.#closed ? this.#examineDownTo(path) : undefined
     content.leases.flush()
-    return entry && entry.value !== EXCLUDED ? entry.state : content.capture(path)
+    return entry && entry.value !== EXCLUDED ? entry.state : undefined
   }
 
   /** Until the release, scans leave this path's entry alone. */
@@ -156,8 +156,8 @@ export class Baseline {
     this.#checkOpen()
     const isFresh = this.#scannedAt !== undefined && Math.abs(Date.now() - this.#scannedAt) < WATCHER_TRUST_MS
     if (!isFull && isFresh && named && this.#isRootUndisturbed(named)) {
-      const blindSpots = await this.#walk([...named, ...survey.unwatched])
-      this.#blindSpots = [...new Set([...this.#blindSpots, ...blindSpots])]
+      const untried = this.#blindSpots.filter((path) => !survey.unwatched.has(path))
+      this.#blindSpots = [...new Set([...untried, ...(await this.#walk([...named, ...survey.unwatched]))])]
       if (!survey.foundNewLink) return
     }
     const startedAt = Date.now()

@@ -22,6 +22,8 @@ export class ContentStore {
   /** For baselines and clean-up. */
   readonly leases: Leases
   readonly blobs: Blobs
+  /** Whether a scan has turned a file away since the last clean-up, because the store was too full for it. */
+  lacksRoom = false
 
   constructor({ folder, maxFileBytes, maxStoreBytes }: ContentStoreOptions) {
     this.folder = folder
@@ -40,7 +42,7 @@ export class ContentStore {
 
   /** Whether the store is so near its budget, or past it, that a clean-up is due. */
   get overBudget(): boolean {
-    return this.blobs.bytes > this.maxStoreBytes * HIGH_WATER
+    return this.lacksRoom || this.blobs.bytes > this.maxStoreBytes * HIGH_WATER
   }
 
   /** What is at `path` now, with its bytes stored whatever the budget. Throws if the store cannot be written. */

@@ -45,9 +45,11 @@ export class Holdings {
     if (!this.#storeSizeKnown) blobs.refresh()
     this.#storeSizeKnown = true
     const storeBytes = blobs.bytes + size
-    if (storeBytes > maxStoreBytes * (isBulk ? BULK_CEILING : SOURCE_CEILING)) return false
     // The files' own size and the whole store's each bound what this baseline takes up.
-    return isChange || Math.min(this.#bytes + size, storeBytes) <= maxStoreBytes * BASELINE_SHARE
+    if (!isChange && Math.min(this.#bytes + size, storeBytes) > maxStoreBytes * BASELINE_SHARE) return false
+    const fits = storeBytes <= maxStoreBytes * (isBulk ? BULK_CEILING : SOURCE_CEILING)
+    this.#content.lacksRoom ||= !fits
+    return fits
   }
 
   #count(name: string, entry: Entry, sign: 1 | -1): void {

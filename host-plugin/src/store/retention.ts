@@ -34,7 +34,7 @@ interface History {
   failures: number
   notBefore: number
   /** The last look at who needs what, and the size of the store after it. */
-  collected?: { at: number; bytes: number }
+  collected?: { at: number; bytes: number; wasOver: boolean }
 }
 
 const histories = new WeakMap<ContentStore, History>()
@@ -82,10 +82,11 @@ function* clean(options: CleanUpOptions, history: History): Steps {
   const trimmed = yield* trimByAge(archive, oldest)
   blobs.refresh()
   const size = (): number => folderBytes(content.folder) + folderBytes(baselineFolder)
-  const isOver = size() > maxStoreBytes * HIGH_WATER
+  const isOver = content.lacksRoom || size() > maxStoreBytes * HIGH_WATER
   const { collected } = history
   const isDue =
     !collected ||
+    (isOver && !collected.wasOver) ||
     Date.now() - collected.at > (isOver ? BACK_OFF_MS : LOAN_MS) ||
     blobs.bytes - collected.bytes > (isOver ? 0 : blobs.packBytes)
   if (!isDue && !swept && !trimmed) return
@@ -102,7 +103,8 @@ function* clean(options: CleanUpOptions, history: History): Steps {
   if (cut !== undefined || stale.length > 0) needs = yield* gather(needs)
   const packs = yield* choosePacks(blobs, needs, isOver ? size() - maxStoreBytes * LOW_WATER : 0)
   if (packs.length > 0) yield* compact(blobs, packs, () => gather(needs))
-  history.collected = { at: Date.now(), bytes: blobs.bytes }
+  content.lacksRoom = false
+  history.collected = { at: Date.now(), bytes: blobs.bytes, wasOver: isOver }
 }
 
 function* trimByAge(archive: RecordArchive, oldest: number): Steps<boolean> {

@@ -113,7 +113,7 @@ describe('a baseline', () => {
       () => rig.changes(),
     )
     assert.deepEqual([denied, rig.baseline.blindSpots], [[], [rig.at('d')]])
-    assert.deepEqual(await rig.changes(), ['d/edited: not-seen > 22', 'd/new: not-seen > 1'])
+    assert.deepEqual(await rig.changes('refresh'), ['d/edited: not-seen > 22', 'd/new: not-seen > 1'])
     assert.deepEqual(rig.baseline.blindSpots, [])
   })
 
@@ -130,7 +130,7 @@ describe('a baseline', () => {
     await later(1000, () => writeTree(rig.root, tree(20)))
     const expected = ['a.bin: over-budget > over-budget', 'huge: too-large > too-large', 'z/main.c: 10 > 20']
     assert.deepEqual(await rig.changes(), expected)
-    assert.equal(rig.baseline.observe(rig.at('a.bin')).kind, 'file')
+    assert.equal(rig.baseline.observe(rig.at('a.bin'))?.kind, 'file')
     assert.deepEqual(await rig.changes(), [])
   })
 
@@ -150,7 +150,7 @@ describe('a baseline', () => {
     const rig = await scanned({ 'node_modules/a': '1' }, { exclude: ['*.log', '!node_modules'] })
     writeTree(rig.root, { 'node_modules/a': '2', 'x.log': '1' })
     assert.deepEqual([await rig.changes(), rig.excluded], [['node_modules/a: 1 > 2'], ['x.log']])
-    assert.equal(rig.baseline.observe(rig.at('x.log')).kind, 'file')
+    assert.equal(rig.baseline.observe(rig.at('x.log')), undefined)
   })
 
   it('rejects a scan when the store is full, and misses nothing in the next', async () => {

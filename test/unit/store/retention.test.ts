@@ -125,6 +125,19 @@ describe('clean-up', () => {
     }
   })
 
+  it('makes room for a file that a scan had to turn away', async () => {
+    const rig = await scanned({}, { maxStoreBytes: BUDGET })
+    for (let turn = 0; turn < 5; turn++) {
+      writeTree(rig.root, { 'a.bin': noise(turn, 1_040_000) })
+      assert.equal(rig.content.overBudget, false)
+      await rig.turn()
+    }
+    assert.equal(rig.content.overBudget, true)
+    await rig.cleanUp()
+    await rig.baseline.scan()
+    assert.deepEqual(held(rig, [sha256(noise(4, 1_040_000))]), [true])
+  })
+
   it('is within budget with no leftovers after five processes are killed at work', async () => {
     const [home, root] = [scratch('home'), workspace()]
     for (let kill = 1; kill <= 5; kill++) {
