@@ -35,7 +35,7 @@ export function sameState(a: FileState, b: FileState): boolean {
 }
 
 /** Why a change may not be the agent's. */
-export const Doubt = z.enum(['background', 'overlap', 'late', 'fork'])
+export const Doubt = z.enum(['background', 'overlap', 'late', 'fork', 'save'])
 export type Doubt = z.infer<typeof Doubt>
 
 /** One path going from one state to another. Read a side's bytes with the method `content`. */

@@ -19,6 +19,7 @@ const DOUBTS: Record<Doubt, Phrase> = {
   overlap: ['another session was working too', '当时另一个会话也在运行'],
   late: ['changed just after the tool ended', '在工具刚结束后被修改'],
   fork: ['changed before this session was forked', '在此会话分叉之前被修改'],
+  save: ['you saved it while the agent was working', '你在智能体运行期间保存过此文件'],
 }
 
 const ACTIONS: Record<PlanRow['action'], [ticked: Phrase, unticked: Phrase]> = {
