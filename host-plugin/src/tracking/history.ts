@@ -1,7 +1,9 @@
+import type { Doubt } from '../protocol/index.ts'
 import type { Change, ChangeRecord, Entry, Opening, Operation } from './records.ts'
 
 export interface TrackedChange extends Change {
   readonly id: string
+  doubt?: Doubt
   readonly record: ChangeRecord
   /** How many operations came before it. */
   readonly epoch: number
@@ -41,7 +43,9 @@ export class History {
     const epoch = this.operations.length
     if (entry.type === 'open') this.openings.push(entry)
     else if (entry.type === 'loss') this.lostUntil = Math.max(this.lostUntil, entry.time)
-    else if (entry.type === 'operation') {
+    else if (entry.type === 'save') {
+      for (const change of entry.changeIds.flatMap((id) => this.byId.get(id) ?? [])) change.doubt ??= 'save'
+    } else if (entry.type === 'operation') {
       for (const [id, inEffect] of entry.flips) this.byId.get(id)?.flips.push({ epoch, inEffect })
       this.operations.push(entry)
     } else {

@@ -46,6 +46,11 @@ export class Ledgers {
     return this.load(session).history
   }
 
+  /** The sessions whose ledgers this worker has read or written. */
+  sessions(): SessionRef[] {
+    return [...this.open.values()].map(({ session }) => session)
+  }
+
   /** The entry counts at once, and is written once the caller has its answer. */
   add(session: SessionRef, entry: Entry): void {
     // Nothing may fail for a session that has a window open, or its changes would be dropped and its call proved.

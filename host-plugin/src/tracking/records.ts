@@ -69,13 +69,20 @@ export interface Operation {
   readonly flips: readonly Flip[]
 }
 
+/** These changes, recorded as the agent's, turned out to end in a save of the user's. */
+export interface Save {
+  readonly type: 'save'
+  readonly time: number
+  readonly changeIds: readonly string[]
+}
+
 /** Entries up to `time` may be missing. */
 export interface Loss {
   readonly type: 'loss'
   readonly time: number
 }
 
-export type Entry = Opening | ChangeRecord | Operation | Loss
+export type Entry = Opening | ChangeRecord | Operation | Save | Loss
 
 export function recordId(): string {
   return crypto.randomUUID().slice(-12)

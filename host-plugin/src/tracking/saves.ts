@@ -1,6 +1,9 @@
 import { isAbsolute } from 'node:path'
 import { RewindError } from '../protocol/index.ts'
+import { look } from '../store/sighting.ts'
+import type { Ledgers } from './ledgers.ts'
 import { realPath } from './real-path.ts'
+import type { Write } from './records.ts'
 import type { Shields } from './shields.ts'
 import type { Explained } from './workspace.ts'
 
@@ -16,10 +19,12 @@ function savedPath(file: string): string {
 export class Saves {
   private readonly announced = new Map<string, (explained?: Explained) => void>()
   private readonly shields: Shields
+  private readonly ledgers: Ledgers
   private readonly onError: (error: unknown) => void
 
-  constructor(shields: Shields, onError: (error: unknown) => void) {
+  constructor(shields: Shields, ledgers: Ledgers, onError: (error: unknown) => void) {
     this.shields = shields
+    this.ledgers = ledgers
     this.onError = onError
   }
 
@@ -42,11 +47,27 @@ export class Saves {
 
   did(file: string, hash: string): void {
     const path = savedPath(file)
-    // Saving a new file may make the folders above it, and those follow their files in any plan.
-    const saved: Explained = ({ path: changed, after }) =>
+    const isSave = ({ path: changed, after }: Write): boolean =>
       changed === path && after.kind === 'file' && after.hash === hash
     const done = this.announced.get(path)
-    if (done) done(saved)
-    else for (const workspace of this.shields.watching(path)) workspace.observe(path, saved)
+    if (done) done(isSave)
+    else if (this.shields.watching(path).length > 0) this.shields.raise([path])()
+    this.doubtRecorded(path, isSave)
+  }
+
+  /**
+   * A save that was announced too late, or not at all, is in a window's record by now. The agent may have changed the
+   * file before it, and the two cannot be told apart.
+   */
+  private doubtRecorded(path: string, isSave: (write: Write) => boolean): void {
+    const stat = look(path)
+    if (typeof stat !== 'object') return
+    for (const session of this.ledgers.sessions()) {
+      const since = this.ledgers
+        .history(session)
+        .changes.filter(({ record }) => record.time >= Math.floor(stat.ctimeMs))
+      const changeIds = since.filter(isSave).map(({ id }) => id)
+      if (changeIds.length > 0) this.ledgers.add(session, { type: 'save', time: Date.now(), changeIds })
+    }
   }
 }

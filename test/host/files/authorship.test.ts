@@ -94,7 +94,7 @@ describe('who changed a file', () => {
       await begin(session, 'M1', bash(`printf 'agent\\n2\\n3\\n' > a.txt; ${gate.wait}; printf d > d.txt`))
       await gate.reached()
       for (const [name, text] of Object.entries({ 'a.txt': 'agent\n2\nmine\n', 'b.txt': 'mine', 'c.txt': 'mine' })) {
-        if (name !== 'c.txt') await client.call('willSave', { path: session.path(name) })
+        await client.call('willSave', { path: session.path(name) })
         session.write({ [name]: text })
         await client.call('didSave', { path: session.path(name), hash: sha256(text) })
       }

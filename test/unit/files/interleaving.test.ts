@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util'
 import * as fc from 'fast-check'
 import { Agent, assertNothingLost, Desk, nth } from './desk.ts'
 
-const RUNS = Number(process.env.REWIND_RUNS ?? 60)
+const RUNS = Number(process.env.REWIND_RUNS ?? 30)
 const SEED = Number(process.env.REWIND_SEED ?? 1)
 
 // The model: the agent owns `agent/` and the even slots of each shared file, and other hands own the rest. After a

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict'
+import { statSync } from 'node:fs'
+import { until } from '../../rig/wait.ts'
 import { rowsOf, sha256, useDesks } from './desk.ts'
 
 describe("an editor's save", () => {
@@ -24,6 +26,36 @@ describe("an editor's save", () => {
     desk.engine.didSave(desk.path('a.txt'), sha256('mine'))
     await closing
     assert.deepEqual(rowsOf(await desk.agent.plan()), ['b.txt remove'])
+  })
+
+  for (const announced of ['after it', 'never', 'after the window']) {
+    it(`stays, and is listed as uncertain, when it is announced ${announced}`, async () => {
+      const desk = await open({ 'a.txt': 'a0' })
+      const close = await desk.agent.open()
+      desk.write({ 'a.txt': 'agent' })
+      desk.write({ 'a.txt': 'agent and mine' })
+      if (announced === 'after the window') await close()
+      if (announced !== 'never') desk.engine.willSave(desk.path('a.txt'))
+      desk.engine.didSave(desk.path('a.txt'), sha256('agent and mine'))
+      if (announced !== 'after the window') await close()
+      await desk.restart()
+      const view = await desk.agent.recall()
+      assert.deepEqual([rowsOf(view), view.rows[0]?.doubt], [['a.txt uncertain (left)'], 'save'])
+      assert.deepEqual(desk.texts(), { 'a.txt': 'agent and mine' })
+    })
+  }
+
+  it("of the agent's own bytes leaves that change the agent's", async () => {
+    const desk = await open({ 'a.txt': 'a0' })
+    await desk.agent.shell({ 'a.txt': 'agent' })
+    const recorded = Date.now()
+    desk.engine.willSave(desk.path('a.txt'))
+    await until('a save in a later tick', () => {
+      desk.write({ 'a.txt': 'agent' })
+      return statSync(desk.path('a.txt')).ctimeMs > recorded + 1
+    })
+    desk.engine.didSave(desk.path('a.txt'), sha256('agent'))
+    assert.deepEqual(rowsOf(await desk.agent.plan()), ['a.txt restore'])
   })
 
   it('does not excuse other bytes than those that were reported', async () => {
