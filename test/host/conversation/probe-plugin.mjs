@@ -1,6 +1,6 @@
 // Another plugin in the same DSH. It adds the command `/probe`, which uses DSH and `ctx.rewind` from the inside.
 export const name = 'probe'
-export const inject = ['commands', 'llm', 'tokenMeter']
+export const inject = ['commands', 'llm', 'sessions', 'tokenMeter']
 
 const note = (content, source) => ({ id: crypto.randomUUID(), role: 'user', content, source })
 
@@ -31,6 +31,14 @@ export function apply(ctx) {
         surfaceOp: { op: 'replace', start: seq, end: seq },
         sourceEventSeqs: [seq],
       }).seq
+    },
+    /** Kills DSH as soon as the next turn to end is on disk. */
+    crash() {
+      ctx.on('session/event', (session, { type }) => {
+        if (type === 'turn/end')
+          queueMicrotask(() => ctx.sessions.flush(session).then(() => process.kill(process.pid, 'SIGKILL')))
+      })
+      return null
     },
     goal: (agent) => ctx.get('goals').get(agent) ?? null,
   }

@@ -110,6 +110,22 @@ describe('undo, branches and unfold', () => {
     assert.deepEqual(await stateOf(session), compacted)
   })
 
+  it('copies a result that DSH has pruned as it was at the time', async () => {
+    await rig.dsh.restart({ contextWindow: 20_000 })
+    const session = await rig.session({ 'a.txt': 'v0' })
+    await session.turn('M1', bash('yes head-to-tail | head -n 3500'))
+    await session.turn('M2', say(bulk('more').repeat(8)))
+    await session.turn('M3')
+    const rewritten = (await session.events()).filter(
+      ({ type, surfaceOp }) => type === 'tool/result' && surfaceOp !== 'append',
+    )
+    assert.equal(rewritten.length, 1)
+    const pruned = await stateOf(session)
+    await session.run('/rewind 3')
+    await session.run('/rewind undo')
+    assert.deepEqual(await stateOf(session), pruned)
+  })
+
   it('reopens a fold and keeps what came after it', async () => {
     const session = await rig.session({ 'a.txt': bulk('alpha') })
     await session.turn('M1', checkpoint(), read('a.txt'), rewind(), say('The report.'))
