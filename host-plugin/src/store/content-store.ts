@@ -64,16 +64,6 @@ export class ContentStore {
     return this.#catchingUp(() => this.blobs.read(hash))
   }
 
-  /** Until the release, no clean-up removes a hash that is handed out from now on, however long the window lasts. */
-  openWindow(): () => void {
-    let key = -Date.now()
-    this.leases.pin(key)
-    return () => {
-      if (key) this.leases.unpin(key)
-      key = 0
-    }
-  }
-
   /** Makes all that was stored so far durable, and visible to other processes. */
   sync(): void {
     this.blobs.sync()

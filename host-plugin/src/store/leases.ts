@@ -29,10 +29,7 @@ export interface Claims {
   loans: Map<number, number>
 }
 
-/**
- * Tells the clean-up of every process what this one needs, in a log of rows `key, time | PIN | UNPIN`.
- * A negative key is an open window, and holds the time at which it opened.
- */
+/** Tells the clean-up of every process what this one needs, in a log of rows `key, time | PIN | UNPIN`. */
 export class Leases {
   readonly #folder: string
   #file: { path: string; fd: number; bytes: number } | undefined
@@ -124,13 +121,6 @@ export function isAbandoned(folder: string, name: string): boolean {
   return !ours.has(path) && (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - LOAN_MS
 }
 
-/** When the oldest window that is still open began. */
-function windowStart(pins: Claims['pins']): number {
-  let start = Number.POSITIVE_INFINITY
-  for (const key of pins.keys()) if (key < 0) start = Math.min(start, -key)
-  return start
-}
-
 function fold(log: Buffer): Claims {
   const pins = new Map<number, number>()
   const loans = new Map<number, number>()
@@ -146,12 +136,12 @@ function fold(log: Buffer): Claims {
     if (count > 0) pins.set(key, count)
     else pins.delete(key)
   }
-  const expiry = Math.min(Date.now() - LOAN_MS, windowStart(pins))
+  const expiry = Date.now() - LOAN_MS
   for (const [key, time] of loans) if (time < expiry) loans.delete(key)
   return { pins, loans }
 }
 
-/** The claims of all live processes. What was handed out during an open window counts as pinned. */
+/** The claims of all live processes. */
 export function readClaims(folder: string): Claims {
   const all: Claims = { pins: new Map(), loans: new Map() }
   for (const name of namesIn(folder)) {
@@ -160,12 +150,8 @@ export function readClaims(folder: string): Claims {
     // Its owner may have moved to a new log, which the listing lacks.
     if (!log) return readClaims(folder)
     const { pins, loans } = fold(log)
-    const since = windowStart(pins)
     for (const [key, count] of pins) all.pins.set(key, count)
-    for (const [key, time] of loans) {
-      if (time >= since) all.pins.set(key, 1)
-      else all.loans.set(key, Math.max(time, all.loans.get(key) ?? 0))
-    }
+    for (const [key, time] of loans) all.loans.set(key, Math.max(time, all.loans.get(key) ?? 0))
   }
   return all
 }

@@ -43,15 +43,11 @@ describe('clean-up', () => {
     assert.ok(folderBytes(rig.home) < 3.1 * 2 ** 20)
   })
 
-  it('keeps a hash that was just handed out, and through an open window however long', async () => {
+  it('keeps a hash that was just handed out, for a while', async () => {
     const rig = open(workspace())
     const hashes = litter(rig.home, noise(1, 1000), noise(2, 1000))
     const other = open(rig.root, {}, rig.home)
-    const closeWindow = other.content.openWindow()
     other.content.put(noise(1, 1000))
-    await later(HOUR, () => rig.cleanUp())
-    assert.deepEqual(held(other, hashes), [true, false])
-    closeWindow()
     other.content.sync()
     const third = open(rig.root, {}, rig.home)
     rig.close()
