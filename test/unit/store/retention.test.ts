@@ -48,6 +48,8 @@ describe('clean-up', () => {
     const hashes = litter(rig.home, noise(1, 1000), noise(2, 1000))
     const other = open(rig.root, {}, rig.home)
     other.content.put(noise(1, 1000))
+    await rig.cleanUp()
+    assert.deepEqual(held(other, hashes), [true, false])
     other.content.sync()
     const third = open(rig.root, {}, rig.home)
     rig.close()
