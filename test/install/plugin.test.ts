@@ -77,6 +77,18 @@ describe('installing the plugin with "dsh plugin add"', () => {
     await assertRecallWorks()
   })
 
+  it('takes its config from the home, and can be removed again', async () => {
+    await dshPlugin(home, 'add', (await packaged()).tarball, '--offline')
+    writeTree(home, { 'cordis.patch.yml': '- id: dsh-rewind-host\n  config:\n    commandName: back\n' })
+    dsh = await Dsh.start(model, { home, plugin: false })
+    const session = await dsh.createSession(workspace())
+    await session.turn('M1')
+    await session.run('/back 1')
+    await dshPlugin(home, 'remove', 'dsh-rewind-host')
+    await dsh.restart()
+    assert.doesNotMatch((await session.turn('M2')).raw, /M1|"name":"checkpoint"/)
+  })
+
   it('gives another plugin the types of ctx.rewind', async () => {
     await dshPlugin(home, 'add', (await packaged()).tarball, '--offline')
     // A boot links DSH's own packages into the profile.
