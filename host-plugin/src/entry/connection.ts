@@ -88,7 +88,7 @@ export function serveClient(socket: Socket, { token, service, pushes, info }: Se
   }
 
   connection.onRequest(async (method, params, cancellation) => {
-    unread = 0
+    if (admitted) unread = 0
     try {
       return await serve(method, params, cancellation)
     } catch (error) {

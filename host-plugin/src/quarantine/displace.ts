@@ -14,7 +14,7 @@ export function displacedBy(root: string, writes: readonly Write[]): Quarantined
     const label = labelOf(root, path)
     const name = isInside(root, path) ? `files/${label}` : `outside/${index}/${basename(path)}`
     if (before.kind === 'link')
-      return [{ name, path, label, kind: 'link', size: Buffer.byteLength(before.target), mode: 0o777 }]
+      return [{ name, path, label, kind: 'link', size: Buffer.byteLength(fsPath(before.target)), mode: 0o777 }]
     if (before.kind !== 'file' || (after.kind === 'file' && after.hash === before.hash)) return []
     return [{ name, path, label, kind: 'file', size: before.size, mode: before.mode }]
   })

@@ -110,9 +110,8 @@ export class Quarantine {
   }
 
   private read(folder: string): QuarantineSlot | undefined {
-    const text = unlessMissing(() => readFileSync(join(folder, MANIFEST), 'utf8'))
     try {
-      const { format: _, ...slot } = Manifest.parse(JSON.parse(text ?? ''))
+      const { format: _, ...slot } = Manifest.parse(JSON.parse(readFileSync(join(folder, MANIFEST), 'utf8')))
       const exists = ({ name }: QuarantinedFile): unknown =>
         statSync(fsPath(join(folder, name)), { throwIfNoEntry: false })
       return { ...slot, files: slot.files.filter(exists) }

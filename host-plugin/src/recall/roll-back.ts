@@ -64,12 +64,11 @@ export async function rollBack(
         await createFile(temporary, readFileSync(fsPath(original)), write.after.mode, statOf(write.path))
     },
   })
-  const restored = new Set(plan.writes.map(({ path }) => path))
+  const restored = new Map(plan.writes.map((write) => [write.path, write.after]))
   const before = new Map(writes.map((write) => [write.path, write.before]))
   const isSpare = ({ path, kept }: { path: string; kept: string }): boolean =>
-    restored.has(path) ||
     !originals.has(path) ||
-    sameState(disk.look(path), before.get(path) as FileState) ||
+    sameState(restored.get(path) ?? disk.look(path), before.get(path) as FileState) ||
     isSameFile(path, kept)
   quarantine.remove(
     slot,

@@ -4,7 +4,8 @@ import type { CallSite } from './records.ts'
 import { findStrays } from './strays.ts'
 import type { Span, Workspace } from './workspace.ts'
 
-const STRAY_POLL_MS = 500
+/** A server may be left running all day, and each look outside Linux starts a process. */
+const STRAY_POLL_MS = process.platform === 'linux' ? 500 : 3000
 
 interface Window {
   readonly site: CallSite

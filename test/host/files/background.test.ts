@@ -74,6 +74,28 @@ describe('what the agent starts', () => {
     assert.deepEqual(session.texts(), { 'mine.txt': 'mine' })
   })
 
+  it('reverts a forked subagent, and one that a later message wakes again', async () => {
+    const session = await rig.session()
+    subagents(session, {
+      'forked-task': [write('forked.txt', 'f')],
+      'again-task': [bash('printf 2 > again.txt')],
+      'first-task': [bash('printf 1 > first.txt'), say('First-result.')],
+    })
+    await session.turn('M1', subagent('first-task', true))
+    await requested(/M1.*First-result/)
+    await session.idle()
+    const child = rig.model.requests.find(({ kind, sessionId }) => kind === 'agent' && sessionId !== session.id)
+    await session.turn('M2', call('send_message', { subagent_id: child?.sessionId, message: 'again-task' }))
+    await requested(/M2.*Finished/)
+    await session.idle()
+    await session.turn(
+      'M3',
+      call('subagent_fork', { description: 'Work', prompt: 'forked-task', run_in_background: false }),
+    )
+    for (const name of ['forked.txt', 'again.txt', 'first.txt'])
+      assert.deepEqual(summary(await recall(session)), [`${name} remove`, 'full'])
+  })
+
   it('reverts a subagent that a script started and left running', async () => {
     const session = await rig.session({}, { agentPreset: 'code' })
     const turnEnded = Promise.withResolvers<void>()

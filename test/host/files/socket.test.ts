@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import {
@@ -10,7 +10,7 @@ import {
 } from '../../../host-plugin/src/protocol/index.ts'
 import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
 import { Client } from '../../rig/client.ts'
-import { bash, readTree, until, useDsh } from '../../rig/index.ts'
+import { bash, readTree, scratch, until, useDsh } from '../../rig/index.ts'
 import { nth, sha256 } from '../../unit/files/desk.ts'
 import { recall, recallOf, subagent } from './support.ts'
 
@@ -58,6 +58,16 @@ describe('the socket', () => {
 
   it('drops a client that sends too much', () =>
     assertDropped(`Content-Length: ${MAX_REQUEST_BYTES * 2}\r\n\r\n`, Buffer.alloc(MAX_REQUEST_BYTES + 1, ' ')))
+
+  it('drops a stranger who sends more than a hello needs, even with the token in it', async () => {
+    const stranger = await Client.open(rig.dsh.home, rig.dsh.child.pid)
+    stranger.socket.on('error', () => {})
+    const params = { token: stranger.announcement.token }
+    const hello = JSON.stringify({ jsonrpc: '2.0', id: 99, method: 'hello', params })
+    stranger.socket.write(framed(hello + ' '.repeat(1e6)))
+    await until('the host to drop it', () => stranger.socket.destroyed)
+    assert.equal(stranger.socket.bytesRead, 0)
+  })
 
   it('refuses an unknown method, and parameters that its schema does not allow', async () => {
     const client = await rig.dsh.connect()
@@ -152,5 +162,18 @@ describe('the socket', () => {
     await assert.rejects(client.call('quarantineRead', file), { code: 'TOO_LARGE' })
     await client.call('quarantinePutBack', file)
     assert.equal(sha256(readFileSync(session.path('large.bin'))), before.hash)
+  })
+})
+
+describe('the socket of a home whose path is too long for one', () => {
+  const rig = useDsh({ home: scratch('long'.repeat(20)) })
+
+  it('lies elsewhere, is for its owner only, and is swept after a crash', async () => {
+    const { socket } = (await rig.dsh.connect()).announcement
+    assert.ok(!socket.startsWith(rig.dsh.home))
+    if (process.platform !== 'win32') assert.equal(statSync(socket).mode & 0o077, 0)
+    await rig.dsh.restart({ signal: 'SIGKILL' })
+    await rig.dsh.connect()
+    assert.equal(existsSync(socket), false)
   })
 })

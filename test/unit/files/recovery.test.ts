@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict'
-import { globSync, lstatSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { globSync, lstatSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { Agent, type Desk, damage, rowsOf, UNWATCHED, useDesks } from './desk.ts'
+import { ownerOf, SELF } from '../../../host-plugin/src/store/owner.ts'
+import { Agent, type Desk, damage, nth, rowsOf, UNWATCHED, useDesks } from './desk.ts'
 import { type Attempt, errno, interceptWrites } from './writes.ts'
 
 const AGENTS = { 'a.txt': 'a1', 'b.txt': 'b1', 'c.txt': 'c1' }
@@ -78,6 +79,19 @@ describe('a recall that is interrupted', () => {
     assert.equal(desk.logged.filter((line) => /journal .* is damaged/.test(line)).length, 1)
     assert.deepEqual(desk.quarantined(), [AGENTS])
     assert.deepEqual(rowsOf(await desk.agent.recall()), ['b.txt restore', 'c.txt restore'])
+  })
+
+  it('is left alone for as long as its process lives', async () => {
+    const desk = await worked()
+    await crash(desk, isCommit)
+    const journal = join(desk.layout.journals, nth(readdirSync(desk.layout.journals)))
+    const theirs = journal.replace(SELF, ownerOf(process.ppid))
+    await desk.restart(() => renameSync(journal, theirs))
+    await desk.engine.recover(desk.agent.ref.id)
+    assert.equal(desk.texts()['a.txt'], 'a0')
+    renameSync(theirs, journal.replace(SELF, '0-0'))
+    await desk.engine.recover(desk.agent.ref.id)
+    assert.deepEqual(desk.texts(), AGENTS)
   })
 
   it('by a cancel changes nothing', async () => {
