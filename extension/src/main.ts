@@ -32,7 +32,7 @@ export function activate(context: ExtensionContext): void {
     drafts,
     preview,
     editors,
-    registerSetup(context, hosts),
+    registerSetup(context, hosts, sessions),
     reportSaves(hosts),
     registerBadges(),
     registerDocuments(sessions),

@@ -12,6 +12,7 @@ import {
   workspace,
 } from 'vscode'
 import type { Sessions } from '../sessions/store.ts'
+import { batch } from '../timing.ts'
 import { explain } from '../ui/notify.ts'
 import { escapeBytes } from '../ui/text.ts'
 import { renderTranscript } from './transcript.ts'
@@ -73,20 +74,27 @@ export function registerDocuments(sessions: Sessions): Disposable {
     rename: refuse,
   }
 
-  function refreshTranscripts(sessionIds: ReadonlySet<string>): void {
+  const touched = new Set<string>()
+  // A whole transcript is too much to fetch at every step of a running session.
+  const refreshTranscripts = batch(1000, () => {
     const stale = workspace.textDocuments.filter(({ uri }) => {
       const source = fromDocumentUri(uri)
-      return source?.kind === 'transcript' && !source.fold && sessionIds.has(source.sessionId)
+      return source?.kind === 'transcript' && !source.fold && touched.has(source.sessionId)
     })
+    touched.clear()
     if (stale.length === 0) return
     transcriptTime = Date.now()
     changed.fire(stale.map(({ uri }) => ({ type: FileChangeType.Changed, uri })))
-  }
+  })
 
   const isReadonly = new MarkdownString(l10n.t('This is a read-only copy from Rewind.'))
   return Disposable.from(
     changed,
     workspace.registerFileSystemProvider(SCHEME, provider, { isCaseSensitive: true, isReadonly }),
-    sessions.onDidChange(refreshTranscripts),
+    refreshTranscripts,
+    sessions.onDidChange((sessionIds) => {
+      for (const id of sessionIds) touched.add(id)
+      refreshTranscripts.schedule()
+    }),
   )
 }

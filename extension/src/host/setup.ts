@@ -1,6 +1,7 @@
 import { join } from 'node:path'
-import { Disposable, type ExtensionContext, l10n, window, workspace } from 'vscode'
+import { commands, Disposable, type ExtensionContext, env, l10n, window, workspace } from 'vscode'
 import { messageOf, PACKAGE_NAME } from '../protocol.ts'
+import type { Sessions } from '../sessions/store.ts'
 import { registerCommands, setContext } from '../ui/commands.ts'
 import { log } from '../ui/log.ts'
 import { notify, Problem } from '../ui/notify.ts'
@@ -12,7 +13,7 @@ import { dshHome, installedCommand, startCommand } from './settings.ts'
 import { watchFolder } from './watch.ts'
 
 /** Starts looking for DSH, keeps the welcome views true, and registers the commands that their buttons run. */
-export function registerSetup(context: ExtensionContext, hosts: Hosts): Disposable {
+export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions: Sessions): Disposable {
   const bundle: Bundle = {
     tarball: context.asAbsolutePath(join('dist', `${PACKAGE_NAME}.tgz`)),
     unpacked: context.asAbsolutePath(join('dist', 'host-plugin')),
@@ -29,6 +30,8 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts): Disposab
       }),
       installedCommand(),
       packageVersion(bundle.unpacked),
+      // Until the sessions are listed, the view must not say that there is none.
+      sessions.ready(),
     ])
     if (request !== latest) return
     const { connected, incompatible } = hosts
@@ -68,9 +71,16 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts): Disposab
       installPlugin: () => install(bundle).finally(check),
       removePlugin: () => uninstall().finally(check),
       startDsh,
+      openSettings,
       showLog: () => log.show(),
     }),
   )
+}
+
+/** A remote window ignores the user's own machine settings. */
+async function openSettings(): Promise<void> {
+  const page = env.remoteName === undefined ? 'openSettings' : 'openRemoteSettings'
+  await commands.executeCommand(`workbench.action.${page}`, { query: 'dshRewind' })
 }
 
 async function startDsh(): Promise<void> {

@@ -1,0 +1,32 @@
+import assert from 'node:assert/strict'
+import { screenshot } from '../rig/browser.ts'
+import { bash, say } from '../rig/index.ts'
+import { useWorkbench } from './fixture.ts'
+
+describe('the installed extension in Chinese', () => {
+  const shared = useWorkbench({ locale: 'zh-cn', theme: 'high-contrast' })
+
+  it('recalls by keyboard alone, with rows that a screen reader can tell apart', async () => {
+    const { ui } = shared
+    const { keyboard } = ui.page
+    const session = await shared.session({ '说明.md': '旧的\n' })
+    await session.turn('修改说明', bash('echo 新的 > 说明.md'), say('好。'))
+    await session.turn('别的事情')
+    await ui.row(ui.sessions, /修改说明.*1 个文件/).waitFor()
+
+    await ui.run('DSH: 回退到消息…')
+    await ui.pick('别的事情').waitFor()
+    await keyboard.type('.md')
+    await ui.pick('别的事情').waitFor({ state: 'hidden' })
+    await keyboard.press('Enter')
+    await ui.row(ui.preview, /覆盖：完整.*移出 2 条消息/).waitFor()
+    await ui.preview.getByRole('treeitem', { name: '对话和文件 · 已选中' }).waitFor()
+    await ui.preview.getByRole('treeitem', { name: '说明.md · 已修改 · +1 -1 · 恢复' }).waitFor()
+    await ui.line('旧的', 'modified').waitFor()
+    await screenshot(ui.page, 'ui-chinese')
+    await keyboard.press('ControlOrMeta+Enter')
+    await ui.toast('已撤回“修改说明”').waitFor()
+    assert.deepEqual(session.texts(), { '说明.md': '旧的\n' })
+    await ui.tab('草稿 - 修改说明').waitFor()
+  })
+})

@@ -1,0 +1,40 @@
+import { mkdtempSync } from 'node:fs'
+import { join } from 'node:path'
+import type { EditorOptions } from '../rig/editor-profile.ts'
+import { type Rig, type Session, type Tree, useDsh, writeTree } from '../rig/index.ts'
+import { Workbench } from './workbench.ts'
+
+export interface UiRig {
+  readonly rig: Rig
+  readonly ui: Workbench
+  /** A new session in a new folder of the workspace. It is the only one expanded. */
+  session(tree?: Tree): Promise<Session>
+}
+
+/** Call it in a `describe`: the suite's tests share one DSH and one editor. */
+export function useWorkbench(options: EditorOptions = {}): UiRig {
+  const rig = useDsh()
+  let ui: Workbench
+  let sessions = 0
+
+  before(async () => {
+    ui = await Workbench.start({ ...options, env: { DSH_HOME: rig.dsh.home } })
+  })
+  afterEach(function () {
+    return ui.tidy(this.currentTest)
+  })
+  after(() => ui?.stop())
+
+  return {
+    rig,
+    get ui() {
+      return ui
+    },
+    async session(tree = {}) {
+      if (sessions++ > 0) await ui.pressInTitle(ui.sessions, 'Collapse All')
+      const folder = mkdtempSync(join(ui.folder, 'p'))
+      writeTree(folder, tree)
+      return rig.dsh.createSession(folder)
+    },
+  }
+}

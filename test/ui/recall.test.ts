@@ -1,0 +1,269 @@
+import assert from 'node:assert/strict'
+import { screenshot } from '../rig/browser.ts'
+import { bash, call, hang, PNG, read, say, until } from '../rig/index.ts'
+import { useWorkbench } from './fixture.ts'
+
+const lines = (changes: Record<number, string> = {}) =>
+  Array.from({ length: 12 }, (_, index) => `${changes[index + 1] ?? `line ${index + 1}`}\n`).join('')
+
+describe('the installed extension', () => {
+  const shared = useWorkbench()
+  const { rig, session: newSession } = shared
+
+  it('recalls from the row’s button after showing the diff, and undoes from the notification', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.txt': 'before\n' })
+    const before = session.tree()
+    await session.turn('change a', bash('echo after > a.txt; echo new > b.txt'), say('Done.'))
+    const after = session.tree()
+    await ui.row(ui.sessions, /a\.txt.*\+1 -1/).waitFor()
+
+    await ui.previewRecall('change a')
+    await ui.row(ui.preview, 'Coverage: full').waitFor()
+    await ui.line('after', 'original').waitFor()
+    await ui.line('before', 'modified').waitFor()
+    await screenshot(ui.page, 'ui-preview')
+    assert.deepEqual(session.tree(), after)
+    await ui.confirm()
+    assert.deepEqual(session.tree(), before)
+    await ui.tab('Draft - change a').waitFor()
+    await ui.tab('After recall').waitFor({ state: 'detached' })
+    await screenshot(ui.page, 'ui-recalled')
+
+    await ui.toast('Recalled “change a”').getByRole('button', { name: 'Undo' }).click()
+    await ui.row(ui.preview, 'Undo: “change a”').waitFor()
+    await ui.confirm()
+    assert.deepEqual(session.tree(), after)
+    await ui.tab('Draft - change a').waitFor({ state: 'detached' })
+    assert.match((await session.turn('next')).raw, /change a/)
+  })
+
+  it('resends an edited message with its image, and keeps an earlier unsent draft (C19)', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.ts': 'a\n' })
+    const first = await session.turn({ text: 'look at @a.ts', images: [PNG] })
+    await session.turn('a second thought')
+
+    await ui.previewRecall('a second thought')
+    await ui.confirm()
+    await ui.typeAtEnd('a second thought', ', half typed')
+    await ui.previewRecall('look at @a.ts')
+    await ui.confirm()
+    await ui.page.locator('.codelens-decoration', { hasText: 'pixel.png' }).waitFor()
+    await screenshot(ui.page, 'ui-draft')
+    await ui.typeAtEnd('look at @a.ts', ' again')
+    await ui.page.keyboard.press('ControlOrMeta+Enter')
+
+    const resent = await until('the edited message', () =>
+      rig.model.requests.find(({ raw }) => raw.includes('a.ts again')),
+    )
+    const partsOf = ({ body }: typeof first) => {
+      const { content } = body.messages.find((each) => JSON.stringify(each).includes('look at')) ?? {}
+      return [content]
+        .flat()
+        .map((part) => JSON.stringify(part))
+        .sort()
+    }
+    assert.match(partsOf(first).join(), /image_url/)
+    assert.deepEqual(
+      partsOf(resent),
+      partsOf(first).map((part) => part.replace('@a.ts', '@a.ts again')),
+    )
+    assert.doesNotMatch(resent.raw, /second thought/)
+    await ui.tab('Draft - look at').waitFor({ state: 'detached' })
+    await ui.click(ui.row(ui.sessions, /Unsent draft.*a second thought/), ui.line('a second thought, half typed'))
+  })
+
+  it('flags an unsaved editor, keeps its text, and lets no save undo the recall (C13)', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.ts': '// a0\n', 'b.ts': '// b0\n' })
+    await session.turn('edit both', bash('echo "// a1" > a.ts; echo "// b1" > b.ts'), say('Done.'))
+    await ui.press(ui.row(ui.sessions, 'a.ts'), 'Open file', ui.line('// a1'))
+    await ui.tab('a.ts').dblclick()
+    await ui.press(ui.row(ui.sessions, 'b.ts'), 'Open file', ui.line('// b1'))
+    await ui.typeAtEnd('// b1', ' typed')
+
+    await ui.previewRecall('edit both')
+    await ui.row(ui.preview, /b\.ts.*unsaved edits/).waitFor()
+    assert.doesNotMatch(await ui.row(ui.preview, 'a.ts').innerText(), /unsaved/)
+    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.answer('Cancel')
+    assert.deepEqual(session.texts(), { 'a.ts': '// a1\n', 'b.ts': '// b1\n' })
+    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.answer('Set Aside and Continue')
+    await ui.tab('Draft - edit both').waitFor()
+
+    await ui.tab(/^a\.ts/).click()
+    await ui.line('// a0').waitFor()
+    await ui.tab('Untitled').click()
+    await ui.line('// b1 typed').waitFor()
+    await ui.tab(/^b\.ts/).click()
+    await ui.typeAtEnd('// b0', ' later')
+    await ui.page.keyboard.press('ControlOrMeta+s')
+    await until('the save', () => session.texts()['b.ts'] !== '// b0\n')
+    assert.deepEqual(session.texts(), { 'a.ts': '// a0\n', 'b.ts': '// b0 later\n' })
+  })
+
+  it('shows a merge, follows tick boxes and scopes, and refreshes a stale plan (C17)', async () => {
+    const { ui } = shared
+    const session = await newSession({
+      'merged.txt': lines(),
+      'clash.txt': 'c0\n',
+      'kept.txt': 'k0\n',
+      'late.txt': 'l0\n',
+    })
+    const script = `printf '${lines({ 2: 'agent' })}' > merged.txt; echo c1 > clash.txt; echo k1 > kept.txt; echo l1 > late.txt`
+    await session.turn('touch four', bash(script), say('Done.'))
+    session.write({ 'merged.txt': lines({ 2: 'agent', 11: 'mine' }), 'clash.txt': 'my clash\n' })
+    const box = (name: string) => ui.row(ui.preview, name).locator('.monaco-checkbox')
+
+    await ui.previewRecall('touch four')
+    await ui.click(ui.row(ui.preview, 'Conversation only'), ui.row(ui.preview, 'no file changes'))
+    const merge = ui.row(ui.preview, /merged\.txt.*merge, your edits stay/)
+    await ui.click(ui.row(ui.preview, 'Conversation and files'), merge)
+    await ui.click(merge, ui.line('mine', 'modified'))
+    await ui.line('line 2', 'modified').waitFor()
+    await ui.row(ui.preview, /clash\.txt.*conflict with your edit/).waitFor()
+    await screenshot(ui.page, 'ui-merge')
+    await ui.click(box('clash.txt'), ui.row(ui.preview, /clash\.txt.*your version goes to quarantine/))
+    await ui.click(box('kept.txt'), ui.row(ui.preview, /kept\.txt.*left as it is/))
+
+    session.write({ 'late.txt': 'mine, late\n' })
+    const untouched = session.tree()
+    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.toast('nothing was moved').waitFor()
+    await ui.row(ui.preview, /late\.txt.*conflict/).waitFor()
+    await screenshot(ui.page, 'ui-stale')
+    assert.deepEqual(session.tree(), untouched)
+    await ui.confirm()
+    const merged = lines({ 11: 'mine' })
+    assert.deepEqual(session.texts(), {
+      'merged.txt': merged,
+      'clash.txt': 'c0\n',
+      'kept.txt': 'k1\n',
+      'late.txt': 'mine, late\n',
+    })
+    await ui.tab('Draft - touch four').waitFor()
+  })
+
+  it('opens, puts back and discards quarantined files, the last only when confirmed', async () => {
+    const { ui } = shared
+    const session = await newSession()
+    await session.turn('make two', bash('echo first > one.txt; echo second > two.txt'), say('Done.'))
+    await session.run('/rewind 1')
+    const client = await rig.dsh.connect()
+    const held = async () =>
+      (await client.call('quarantine', {})).flatMap((slot) =>
+        slot.sessionId === session.id ? slot.files.map(({ label }) => label) : [],
+      )
+
+    await ui.click(ui.row(ui.quarantine, 'one.txt'), ui.line('first'))
+    await ui.quarantine.getByText(/History: .* of 2 GiB/).waitFor()
+    await ui.press(ui.row(ui.quarantine, 'one.txt'), 'Put back', ui.toast('Put back one.txt'))
+    assert.deepEqual(session.texts(), { 'one.txt': 'first\n' })
+
+    await ui.press(ui.row(ui.quarantine, 'two.txt'), 'Discard', ui.dialog)
+    await ui.answer('Cancel')
+    assert.ok((await held()).includes('two.txt'))
+    await ui.press(ui.row(ui.quarantine, 'two.txt'), 'Discard', ui.dialog)
+    await screenshot(ui.page, 'ui-discard')
+    await ui.answer('Discard')
+    await ui.row(ui.quarantine, 'two.txt').waitFor({ state: 'detached' })
+    assert.ok(!(await held()).includes('two.txt'))
+  })
+
+  it('stops a running agent and recalls', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.txt': 'a0\n' })
+    rig.model.script(bash('echo a1 > a.txt'), hang())
+    await session.send('never ending')
+    await ui.row(ui.sessions, /a\.txt/).waitFor()
+    await ui.page.locator('.statusbar').getByText('DSH: running').waitFor()
+    await ui.previewRecall('never ending')
+    await ui.row(ui.preview, 'Still working').waitFor()
+    await screenshot(ui.page, 'ui-busy')
+    await ui.pressInTitle(ui.preview, 'Stop and recall')
+    await ui.tab('Draft - never ending').waitFor()
+    assert.deepEqual(session.texts(), { 'a.txt': 'a0\n' })
+  })
+
+  it('compares and switches to a branch', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.txt': 'v0\n', 'b.txt': 'b0\n' })
+    await session.turn('use a cookie', bash('echo cookie > a.txt; echo b1 > b.txt'), say('Done.'))
+    await session.run('/rewind 1')
+    await session.turn('use a token', bash('echo token > a.txt'), say('Done.'))
+    const branch = ui.row(ui.sessions, 'Left behind: “use a cookie”')
+    await ui.press(branch, 'Compare with this branch', ui.line('token', 'original'))
+    await ui.line('cookie', 'modified').waitFor()
+    await screenshot(ui.page, 'ui-compare')
+    await ui.press(branch, 'Switch to this branch', ui.row(ui.preview, 'Switch to'))
+    await ui.confirm()
+    assert.deepEqual(session.texts(), { 'a.txt': 'cookie\n', 'b.txt': 'b1\n' })
+    await ui.row(ui.sessions, 'Left behind: “use a token”').waitFor()
+  })
+
+  it('shows marks and folds, opens the report and the steps, unfolds, and folds from a message', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'conf.ini': `port=8123\n${'# padding\n'.repeat(300)}` })
+    const exploration = [call('checkpoint', { objective: 'find the port' }), read('conf.ini'), call('rewind')]
+    await session.turn('which port', ...exploration, say('The port is in conf.ini.'), say('Done.'))
+    await ui.row(ui.sessions, /Checkpoint: find the port.*folded/).waitFor()
+    const fold = ui.row(ui.sessions, /Folded \d+ steps?.*characters/)
+    await ui.click(fold, ui.line('The port is in conf.ini.'))
+    await ui.press(fold, 'Open replaced steps', ui.line('port=8123'))
+    await screenshot(ui.page, 'ui-fold')
+    await ui.press(fold, 'Unfold', ui.row(ui.preview, 'Unfold'))
+    await ui.confirm()
+    assert.match((await session.turn('and now')).raw, /port=8123/)
+
+    rig.model.script(say('All about the port.'))
+    await ui.menu(ui.row(ui.sessions, 'which port'), 'Fold from here')
+    await ui.page.getByPlaceholder('What must the report keep?').fill('keep the number')
+    await ui.page.keyboard.press('Enter')
+    await ui.toast(/Folded: .* characters/).waitFor()
+    assert.match(rig.model.last().raw, /keep the number/)
+    const { raw } = await session.turn('once more')
+    assert.match(raw, /All about the port/)
+    assert.doesNotMatch(raw, /port=8123/)
+  })
+
+  it('shows Markdown, icons and command links in a message as plain text everywhere', async () => {
+    const { ui } = shared
+    const text = '**b** $(zap) [run](command:workbench.action.quit) <i>x</i>'
+    rig.model.route = ({ kind }) => (kind === 'title' ? say('$(zap) [t](command:a.b)') : undefined)
+    const session = await newSession()
+    await session.turn(text, bash(`echo x > '$(zap) [f](command:a.b).txt'`), say('Done.'))
+    const showsPlainly = async (place: ReturnType<typeof ui.row>, expected = text) => {
+      const shown = async () => (await place.innerText()).replaceAll('\u2060', '').replaceAll('\u00a0', ' ')
+      await until(`${place} to show ${expected}`, async () => (await shown()).includes(expected))
+      assert.equal(
+        await ui.page
+          .locator('.codicon-zap, a[href^="command:a.b"], a[href*="action.quit"], a[data-href*="action.quit"]')
+          .count(),
+        0,
+      )
+    }
+
+    const row = ui.row(ui.sessions, '**b**')
+    await showsPlainly(row)
+    await row.locator('.label-name').hover()
+    await showsPlainly(ui.page.locator('.monaco-hover', { hasText: '[run]' }))
+    await ui.run('DSH: Rewind to message…')
+    await ui.page.getByPlaceholder('Search messages').fill('action.quit')
+    await showsPlainly(ui.pick('**b**'))
+    await screenshot(ui.page, 'ui-picker')
+    await ui.pick('**b**').click()
+    await showsPlainly(ui.row(ui.preview, 'Back to before'))
+    await showsPlainly(ui.row(ui.preview, '.txt'), '$(zap) [f](command:a.b).txt')
+    const status = ui.page.locator('.statusbar-item', { hasText: 'Confirm recall' })
+    await status.hover()
+    await showsPlainly(ui.page.locator('.monaco-hover', { hasText: 'Back to before' }))
+    await status.click()
+    await showsPlainly(ui.toast('Recalled'))
+    await showsPlainly(ui.line('**b**'))
+    await showsPlainly(ui.page.locator('.codelens-decoration'), '$(zap) [t](command:a.b)')
+    await showsPlainly(ui.row(ui.sessions, 'Left behind'))
+    await screenshot(ui.page, 'ui-plain-text')
+  })
+})

@@ -1,0 +1,163 @@
+import type { Locator, Page } from 'playwright-core'
+import { screenshot } from '../rig/browser.ts'
+import { type Editor, runCommand, startEditor } from '../rig/editor.ts'
+import type { EditorOptions } from '../rig/editor-profile.ts'
+import { packaged, until } from '../rig/index.ts'
+
+const RETRY_MS = 10_000
+
+function centre(target: Locator): Promise<{ x: number; y: number } | undefined> {
+  return target.evaluateAll(([element]) => {
+    const box = element?.getBoundingClientRect()
+    return box?.width ? { x: box.x + box.width / 2, y: box.y + box.height / 2 } : undefined
+  })
+}
+
+/** The installed extension, as its user sees it. */
+export class Workbench {
+  readonly page: Page
+  readonly folder: string
+  readonly stop: () => Promise<void>
+
+  private constructor({ page, folder, stop }: Editor) {
+    this.page = page
+    this.folder = folder
+    this.stop = stop
+  }
+
+  /** Opens the Rewind container, made wide enough for a row's description. */
+  static async start(options: EditorOptions): Promise<Workbench> {
+    const workbench = new Workbench(await startEditor({ ...options, vsix: (await packaged()).vsix }))
+    const { page } = workbench
+    await page
+      .locator('.activitybar')
+      .getByRole('tab', { name: /^Rewind/ })
+      .click()
+    const { x = 0, width = 0 } = (await page.locator('.part.sidebar').boundingBox()) ?? {}
+    await page.mouse.move(x + width, 400)
+    await page.mouse.down()
+    await page.mouse.move(480, 400)
+    await page.mouse.up()
+    return workbench
+  }
+
+  pane(title: string | RegExp): Locator {
+    return this.page
+      .locator('.part.sidebar .pane')
+      .filter({ has: this.page.locator('.pane-header .title', { hasText: title }) })
+  }
+
+  get sessions(): Locator {
+    return this.pane(/^(Sessions|会话)$/)
+  }
+
+  get preview(): Locator {
+    return this.pane(/(Preview|预览)$/)
+  }
+
+  get quarantine(): Locator {
+    return this.pane(/^(Quarantine|隔离区)$/)
+  }
+
+  /** The topmost row with this text. The editor keeps rows in the order in which it drew them, so give unique text. */
+  row(pane: Locator, text: string | RegExp): Locator {
+    return pane.locator('.monaco-list-row').filter({ hasText: text }).first()
+  }
+
+  /**
+   * Clicks until `effect` shows. A tree that redraws reuses its elements for other rows, so this aims at a place and
+   * not at an element; and it drops a click that comes meanwhile, so this clicks again as a user would.
+   */
+  async click(target: Locator, effect: Locator, { over = target, right = false } = {}): Promise<void> {
+    const { mouse } = this.page
+    await until(`${effect} after a click on ${target}`, async () => {
+      const place = await centre(over)
+      if (place) await mouse.move(place.x, place.y)
+      const aim = place && (await centre(target))
+      if (!aim) return false
+      await mouse.click(aim.x, aim.y, { button: right ? 'right' : 'left' })
+      return effect.waitFor({ timeout: RETRY_MS }).then(
+        () => true,
+        () => false,
+      )
+    })
+  }
+
+  /** Clicks a button that shows while the pointer is over its row. */
+  press(row: Locator, title: string, effect: Locator): Promise<void> {
+    return this.click(row.locator(`a.action-label[aria-label^="${title}"]`), effect, { over: row })
+  }
+
+  async pressInTitle(pane: Locator, title: string): Promise<void> {
+    const header = pane.locator('.pane-header')
+    await header.hover()
+    await header.locator(`a.action-label[aria-label^="${title}"]`).click()
+  }
+
+  async menu(row: Locator, title: string): Promise<void> {
+    const item = this.page.getByRole('menuitem', { name: title })
+    await this.click(row, item, { right: true })
+    // A menu ignores the pointer for a moment after it opens.
+    await item.hover()
+    await this.page.keyboard.press('Enter')
+  }
+
+  get dialog(): Locator {
+    return this.page.locator('.monaco-dialog-box')
+  }
+
+  run(label: string): Promise<void> {
+    return runCommand(this.page, label)
+  }
+
+  pick(text: string | RegExp): Locator {
+    return this.page.locator('.quick-input-list .monaco-list-row').filter({ hasText: text }).first()
+  }
+
+  toast(text: string | RegExp): Locator {
+    return this.page.locator('.notification-toast').filter({ hasText: text })
+  }
+
+  answer(button: string): Promise<void> {
+    return this.dialog.getByRole('button', { name: button, exact: true }).click()
+  }
+
+  tab(text: string | RegExp): Locator {
+    return this.page.locator('.tabs-container .tab').filter({ hasText: text })
+  }
+
+  /** A line of the visible editor, or of one side of its diff. */
+  line(text: string, side?: 'original' | 'modified'): Locator {
+    const editor = side ? `.monaco-diff-editor .editor.${side}` : '.editor-instance'
+    return this.page.locator(`${editor} .view-line:visible`).filter({ hasText: text }).first()
+  }
+
+  /** Presses the recall button of a message, and waits for its preview. */
+  async previewRecall(message: string): Promise<void> {
+    await this.press(this.row(this.sessions, message), 'Recall this message', this.row(this.preview, 'Back to before'))
+  }
+
+  async confirm(): Promise<void> {
+    await this.pressInTitle(this.preview, 'Confirm recall')
+    await this.preview.waitFor({ state: 'detached' })
+  }
+
+  async typeAtEnd(line: string, text: string): Promise<void> {
+    await this.line(line).click()
+    await this.page.keyboard.press('End')
+    await this.page.keyboard.insertText(text)
+  }
+
+  /** Leaves the workbench as a new test expects it, with a picture of how a failed one left it. */
+  async tidy(test: Mocha.Test | undefined): Promise<void> {
+    if (test?.state === 'failed') await screenshot(this.page, `failed-${test.title.replace(/\W+/g, '-')}`)
+    if (await this.dialog.isVisible()) await this.answer('Cancel')
+    if (await this.preview.isVisible()) await this.run('DSH: Cancel preview')
+    const tabs = this.page.locator('.tabs-container .tab')
+    for (let count = await tabs.count(); count > 0; count = await tabs.count()) {
+      await this.run('View: Revert and Close Editor')
+      await until('the editor to close', async () => (await tabs.count()) < count)
+    }
+    await this.run('Notifications: Clear All Notifications')
+  }
+}
