@@ -1,0 +1,60 @@
+import assert from 'node:assert/strict'
+import { statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { scratch, workspace } from '../test/rig/index.ts'
+import { Host } from './host.ts'
+import { count, heading, median, ms, row, timed } from './report.ts'
+import type { Settings } from './settings.ts'
+
+const SESSIONS = 500
+
+export async function sidebar({ tarball, rounds }: Settings): Promise<void> {
+  heading(`The sidebar, with ${SESSIONS} sessions`)
+  const host = await Host.start(tarball)
+  const { dsh, probe } = host
+  const folder = workspace()
+  let sessionId = ''
+  for (let made = 0; made < SESSIONS; made++) {
+    sessionId = (await dsh.api<{ sessionId: string }>('session.create', { cwd: folder })).sessionId
+    await probe.writeLog(sessionId, { turns: 5, steps: 2, chunks: 20, tool: 'read' })
+  }
+  const list = async (): Promise<void> => {
+    const client = await dsh.connect()
+    assert.equal((await client.call('sessions', { folders: [folder] })).length, SESSIONS)
+  }
+  const [first, again] = [[] as number[], [] as number[]]
+  for (let round = 0; round < Math.ceil(rounds / 2); round++) {
+    await dsh.restart()
+    await dsh.connect()
+    first.push(await timed(list))
+    again.push(await timed(list))
+  }
+  row('From connecting to the rows, in a new DSH', ms(median(first)), `${ms(median(again))} the next time`, [
+    'under 500 ms',
+    median(first) < 500,
+  ])
+  const loaded = await probe.logsLoaded()
+  await (await dsh.connect()).call('view', { sessionId })
+  row('Logs loaded', count(loaded), `${await probe.logsLoaded()} once a row is expanded`, ['none', loaded === 0])
+  await host.stop()
+}
+
+/** As the editor itself reports it: loading the code, and the call of `activate`. */
+export async function activation({ vsix, rounds }: Settings): Promise<void> {
+  heading('The extension')
+  const { runCommand, startEditor } = await import('../test/rig/editor.ts')
+  const { page, stop } = await startEditor({ vsix, env: { DSH_HOME: scratch('home') } })
+  const samples: number[] = []
+  for (let round = 0; round < Math.ceil(rounds / 2); round++) {
+    // Each load of the page has a new extension host.
+    if (round > 0) await page.reload()
+    await page.locator('.activitybar .action-label[aria-label^="Rewind"]').waitFor()
+    await runCommand(page, 'Developer: Show Running Extensions')
+    const entry = page.locator('.runtime-extensions-editor .monaco-list-row', { hasText: 'Rewind for DSH' })
+    samples.push(Number(/(\d+)ms/.exec(await entry.getByText(/Activation: \d+ms/).innerText())?.[1]))
+  }
+  await stop()
+  row('Activation', ms(median(samples)), '', ['under 50 ms', median(samples) < 50])
+  const { size } = statSync(join(dirname(vsix), 'extension.cjs'))
+  row('Bundle', `${count(size / 1000)} kB`, '', ['under 500 kB', size < 500_000])
+}

@@ -1,0 +1,182 @@
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
+import { IDLE_MS } from '../host-plugin/src/worker/client.ts'
+import { bash, type Reply, read, type Step, say, scratch } from '../test/rig/index.ts'
+import { type Arena, directEdit, type Player, reportStore, shellEdit } from './arena.ts'
+import { gaps, recallByCommand, recallBySocket } from './host.ts'
+import { count, interleaved, mb, median, ms, row, timed, times } from './report.ts'
+import { spread } from './trees.ts'
+
+const THINKING_MS = 1000
+/** Two runs of stock DSH differ by about this much. */
+const MEASURABLE_MS = 3
+/** Time for a person to read the answer, and for the work that follows an engine's answer to end. */
+const PAUSE_MS = 250
+const STORE_TURNS = 100
+
+const slowly =
+  (reply: () => Reply): Step =>
+  () =>
+    sleep(THINKING_MS).then(reply)
+
+/** Keeps stock DSH's session as long as Rewind's, so that their memory can be compared. */
+async function editingTurn({ tree, ours, stock }: Arena, names: readonly string[]): Promise<void> {
+  await stock.host.turn(stock.session, bash('true'))
+  await ours.host.turn(ours.session, shellEdit(tree, names))
+}
+
+/** What the agent waits for, between the model's answer and its next request. */
+async function steps({ tree, rounds, ours, stock, git }: Arena): Promise<void> {
+  const samples = new Map([ours, stock].map((player) => [player, [] as number[][]]))
+  const play = (player: Player) => async (round: number) => {
+    const names = spread(tree, 10, round)
+    const edit = () => shellEdit(tree, names)
+    const script = [slowly(edit), slowly(edit), edit, () => read(names[0] ?? '')]
+    const start = performance.now()
+    const requests = await player.host.turn(player.session, ...script)
+    samples.get(player)?.push(gaps(requests))
+    await git.api.capture()
+    return (requests[0]?.receivedAt ?? Number.NaN) - start
+  }
+  const request = await interleaved(rounds, {
+    ours: play(ours),
+    stock: play(stock),
+    async git(round) {
+      directEdit(tree, spread(tree, 10, round))
+      return timed(git.api.capture)
+    },
+  })
+  const added = (...positions: number[]) => {
+    const [own = 0, plain = 0] = [ours, stock].map((player) =>
+      median(samples.get(player)?.flatMap((turn) => positions.map((at) => turn[at] ?? Number.NaN)) ?? []),
+    )
+    return { wait: own - plain, text: `${ms(own - plain)} (${count(own)} - ${count(plain)})` }
+  }
+  const [slow, hasty, reading] = [added(0, 1), added(2), added(3)]
+  const capture = `one git capture ${ms(request.git)}`
+  row('Added to a shell step, model answers in 1 s', slow.text, capture, ['5x less', slow.wait * 5 <= request.git])
+  row('Added to a shell step straight after another', hasty.text, capture)
+  row('Added to a read-only step', reading.text, '', [`under ${MEASURABLE_MS} ms`, reading.wait < MEASURABLE_MS])
+  const wait = request.ours - request.stock
+  row('Added between a message and its request', `${ms(wait)} (${count(request.ours)} - ${count(request.stock)})`, '', [
+    `under ${MEASURABLE_MS} ms`,
+    wait < MEASURABLE_MS,
+  ])
+}
+
+async function store(arena: Arena): Promise<void> {
+  for (let turn = 0; turn < STORE_TURNS; turn++) {
+    await editingTurn(arena, spread(arena.tree, 10, turn))
+    await arena.git.api.capture()
+  }
+  reportStore(arena, `${STORE_TURNS} more turns of 10 edits`)
+}
+
+async function recallOf(arena: Arena, files: number, rounds: number, target: number): Promise<void> {
+  const { tree, ours, git } = arena
+  const plans: number[] = []
+  /** Changes the files and takes that back, and checks that every byte has returned. */
+  const trial =
+    (change: (names: string[]) => Promise<() => Promise<number>>) =>
+    async (round: number): Promise<number> => {
+      const names = spread(tree, files, round)
+      const contents = () => names.map((name) => readFileSync(join(tree.root, name)))
+      const before = contents()
+      const takeBack = await change(names)
+      assert.notDeepEqual(contents(), before)
+      await sleep(PAUSE_MS)
+      const time = await takeBack()
+      await sleep(PAUSE_MS)
+      assert.deepEqual(contents(), before)
+      return time
+    }
+  const time = await interleaved(rounds, {
+    command: trial(async (names) => {
+      await editingTurn(arena, names)
+      return () => timed(() => recallByCommand(ours.session))
+    }),
+    socket: trial(async (names) => {
+      await editingTurn(arena, names)
+      return async () => {
+        const { plan, apply } = await recallBySocket(ours.session, names.length)
+        plans.push(plan)
+        return apply
+      }
+    }),
+    git: trial(async (names) => {
+      const checkpoint = await git.api.capture()
+      directEdit(tree, names)
+      await git.api.capture()
+      return () => timed(() => git.api.restore(checkpoint))
+    }),
+  })
+  for (const [how, own, note] of [
+    ['by the command', time.command, ''],
+    ['on the socket', time.socket, ` after a plan of ${ms(median(plans))}`],
+  ] as const) {
+    const ratio = time.git / own
+    row(`Recall of ${count(files)} files, ${how}`, ms(own) + note, `git ${ms(time.git)}: ${times(ratio)}`, [
+      `${target}x`,
+      ratio >= target,
+    ])
+  }
+}
+
+async function recall(arena: Arena): Promise<void> {
+  await recallOf(arena, 10, arena.rounds, 10)
+  if (arena.tree.names.length >= 2000) await recallOf(arena, 1000, Math.ceil(arena.rounds / 2), 2)
+}
+
+/** Over the first capture and every scenario since. */
+async function footprint({ ours, stock, git }: Arena): Promise<void> {
+  const [own, plain] = [await ours.host.probe.memory(), await stock.host.probe.memory()]
+  const added = own.peak - plain.peak
+  const gits = await git.api.peakMemory()
+  row(
+    'Peak memory added',
+    `${mb(added)} (${count(own.peak / 1e6)} - ${count(plain.peak / 1e6)})`,
+    gits ? `git ${mb(gits)}` : '',
+    ['under 150 MB', added < 150e6],
+  )
+  const stall = await ours.host.probe.stall()
+  row('Longest stall of the event loop', ms(stall), `stock DSH ${ms(await stock.host.probe.stall())}`, [
+    'under 50 ms',
+    stall < 50,
+  ])
+}
+
+async function idle(arena: Arena): Promise<void> {
+  const { tree, ours, stock } = arena
+  const added = async () => (await ours.host.probe.memory()).now - (await stock.host.probe.memory()).now
+  await editingTurn(arena, spread(tree, 10, 0))
+  const busy = await added()
+  await sleep(IDLE_MS + 10_000)
+  const left = await added()
+  row('Memory added, once idle', mb(left), `${mb(busy)} after a turn`, ['mostly released', left < busy / 2])
+  row('First recall after that', ms(await timed(() => recallByCommand(ours.session))))
+}
+
+async function restart({ tree, ours: { host, session } }: Arena): Promise<void> {
+  const list = join(scratch('reads'), 'list')
+  const counter = pathToFileURL(join(import.meta.dirname, 'count-reads.ts'))
+  await host.turn(session, bash('true'))
+  await host.dsh.restart({ env: { NODE_OPTIONS: `--import=${counter}`, BENCH_TREE: tree.root, BENCH_READS: list } })
+  // The file that did change shows that reads are counted.
+  const changed = spread(tree, 1, 0)
+  directEdit(tree, changed)
+  const start = performance.now()
+  const [, next] = await host.turn(session, bash('true'), say('Done.'))
+  const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
+  assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
+  const time = ms((next?.receivedAt ?? Number.NaN) - start)
+  row('First shell step after a restart', `${time}, ${count(read.size)} unchanged files read`, '', [
+    'none read',
+    read.size === 0,
+  ])
+}
+
+/** In the order in which they run. */
+export const ON_A_TREE = { steps, store, recall, footprint, idle, restart }
