@@ -51,4 +51,5 @@ export const CORE_TYPES = [
   ...['session/title', 'session/title-llm-request', 'session/end-seed', 'todo/write', 'plan/mode', 'goal/change'],
   ...['permission/preset', 'sandbox/mode', 'approval/policy', 'approval/asked', 'approval/decided'],
   ...['llm/retry', 'llm/retry-started', 'subagent/descriptor'],
+  ...['run-start', 'run-end', 'agent-start', 'agent-end'].map((name) => `tool-workflow/${name}`),
 ]
