@@ -1,14 +1,6 @@
 import { once } from 'node:events'
 import { connect, type Socket } from 'node:net'
-import {
-  CancellationToken,
-  createMessageConnection,
-  type Disposable,
-  type MessageConnection,
-  ResponseError,
-  SocketMessageReader,
-  SocketMessageWriter,
-} from 'vscode-jsonrpc/node'
+import type { CancellationToken, Disposable, MessageConnection } from 'vscode-jsonrpc/node'
 import {
   type Announcement,
   type HostInfo,
@@ -41,10 +33,18 @@ export class Host {
   private readonly socket: Socket
   private readonly rpc: MessageConnection
 
-  constructor(announcement: Announcement, socket: Socket) {
+  static async connect(announcement: Announcement): Promise<Host> {
+    // Loaded on demand, which keeps it out of the extension's activation.
+    const { createMessageConnection, SocketMessageReader, SocketMessageWriter } = await import('vscode-jsonrpc/node')
+    const socket = await dial(announcement)
+    const rpc = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket))
+    return new Host(announcement, socket, rpc)
+  }
+
+  private constructor(announcement: Announcement, socket: Socket, rpc: MessageConnection) {
     this.announcement = announcement
     this.socket = socket
-    this.rpc = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket))
+    this.rpc = rpc
     // Only disposal rejects the requests that still wait for an answer.
     this.closed = new Promise((resolve) => socket.once('close', resolve)).then(() => this.rpc.dispose())
     this.rpc.listen()
@@ -54,15 +54,13 @@ export class Host {
     this.info = await this.request('hello', { token: this.announcement.token })
   }
 
-  async request<M extends MethodName>(
-    method: M,
-    params: Params<M>,
-    token: CancellationToken = CancellationToken.None,
-  ): Promise<Result<M>> {
+  async request<M extends MethodName>(method: M, params: Params<M>, token?: CancellationToken): Promise<Result<M>> {
     try {
-      return METHODS[method].result.parse(await this.rpc.sendRequest(method, params, token)) as Result<M>
+      // A token that is undefined would be sent as a second parameter.
+      const result = await this.rpc.sendRequest(method, params, ...(token ? [token] : []))
+      return METHODS[method].result.parse(result) as Result<M>
     } catch (error) {
-      const refusal = Refusal.safeParse(error instanceof ResponseError ? error.data : undefined).data
+      const refusal = Refusal.safeParse(error instanceof Error && 'data' in error ? error.data : undefined).data
       if (refusal) throw new RewindError(refusal.code, refusal.subject)
       throw this.socket.destroyed ? new NotConnected(`DSH ended during ${method}`, { cause: error }) : error
     }

@@ -99,7 +99,7 @@ export class Hosts implements Disposable {
   }
 
   private async open(announcement: Announcement, folder: string): Promise<Host> {
-    const host = new Host(announcement, await dial(announcement))
+    const host = await Host.connect(announcement)
     host.on('sessionChanged', (summary) => this.sessionChanged.fire({ host, summary }))
     host.on('quarantineChanged', () => this.quarantineChanged.fire())
     host.on('progress', (progress) => this.progressed.fire(progress))
