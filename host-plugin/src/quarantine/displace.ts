@@ -65,7 +65,7 @@ export async function displace(
     else if (tryLink(path, kept)) guard.linked(path)
     else await createFile(kept, readFileSync(fsPath(path)), 0o600)
   })
-  syncFolders(folders)
+  await syncFolders(folders)
 }
 
 /** Once the originals are gone, their bytes are for the owner alone to read. The manifest keeps the modes. */

@@ -101,5 +101,5 @@ export async function swap(
     if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))
       await step(path, () => chmodSync(fsPath(path), after.mode))
   }
-  syncFolders(reshaped.map(({ path }) => dirname(path)))
+  await syncFolders(reshaped.map(({ path }) => dirname(path)))
 }

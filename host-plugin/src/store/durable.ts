@@ -45,7 +45,12 @@ export async function eachOverlapped<T>(items: Iterable<T>, task: (item: T) => P
   for (const lane of lanes) if (lane.status === 'rejected') throw lane.reason
 }
 
-/** Makes the names in a folder durable. Windows and some network file systems cannot, and need not. */
+/** A folder that is gone needs no sync, and some network file systems have none. */
+function throwUnlessUnsyncable(error: unknown): void {
+  if (!isMissing(error) && !['EINVAL', 'EACCES'].includes(codeOf(error) ?? '')) throw error
+}
+
+/** Makes the names in a folder durable. Windows cannot, and need not. */
 export function syncFolder(folder: string): void {
   if (process.platform === 'win32') return
   let descriptor: number | undefined
@@ -53,15 +58,20 @@ export function syncFolder(folder: string): void {
     descriptor = openSync(fsPath(folder), 'r')
     fsyncSync(descriptor)
   } catch (error) {
-    if (!isMissing(error) && !['EINVAL', 'EACCES'].includes(codeOf(error) ?? '')) throw error
+    throwUnlessUnsyncable(error)
   } finally {
     if (descriptor !== undefined) closeSync(descriptor)
   }
 }
 
-/** The first sync commits the file system's journal, which leaves the others little to do. */
-export function syncFolders(folders: Iterable<string>): void {
-  for (const folder of new Set(folders)) syncFolder(folder)
+/** Each sync waits for the disk to empty its cache, and those that overlap share the wait. */
+export async function syncFolders(folders: Iterable<string>): Promise<void> {
+  if (process.platform === 'win32') return
+  const sync = async (folder: string): Promise<void> => {
+    const descriptor = openSync(fsPath(folder), 'r')
+    await promisify(fsync)(descriptor).finally(() => closeSync(descriptor))
+  }
+  await eachOverlapped(new Set(folders), (folder) => sync(folder).catch(throwUnlessUnsyncable))
 }
 
 /** Makes a new file, whole on disk, with exactly this mode. `owner` is given to it where the process may. */
