@@ -57,9 +57,17 @@ function hunksOf(old: readonly string[], now: readonly string[]): Hunk[] | undef
   return hunks
 }
 
+/** The lines of each text, less those at the start that the two share, which are found without splitting them. */
+function linesFromFirstChange(old: Buffer, now: Buffer): [string[], string[]] {
+  let same = 0
+  for (const shortest = Math.min(old.length, now.length); same < shortest && old[same] === now[same]; ) same++
+  const start = old.subarray(0, same).lastIndexOf('\n') + 1
+  return [linesOf(old.subarray(start)), linesOf(now.subarray(start))]
+}
+
 /** `undefined` where a side is not text, or the two differ too much to compare. */
 export function countLines(before: Buffer, after: Buffer): { added: number; removed: number } | undefined {
-  const hunks = isText(before) && isText(after) ? hunksOf(linesOf(before), linesOf(after)) : undefined
+  const hunks = isText(before) && isText(after) ? hunksOf(...linesFromFirstChange(before, after)) : undefined
   return hunks?.reduce(
     (sum, hunk) => ({ added: sum.added + hunk.lines.length, removed: sum.removed + hunk.end - hunk.start }),
     { added: 0, removed: 0 },

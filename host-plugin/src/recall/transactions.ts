@@ -119,7 +119,7 @@ export class Transactions {
     const journal = { id: operationId, owner: SELF, committed: true }
     // The worker that committed it may have failed, or died, before the ledger had it.
     const intent = this.journals.read(journal)
-    if (intent) this.complete(journal, intent)
+    if (intent && this.parts.ledgers.history(intent.session).epochOf(operationId) < 0) this.complete(journal, intent)
     this.parts.ledgers.flush()
     this.journals.close(journal)
   }
