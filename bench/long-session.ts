@@ -1,6 +1,8 @@
+import { cpSync } from 'node:fs'
 import type { Profiler } from 'node:inspector'
+import { join } from 'node:path'
 import { PACKAGE_NAME } from '../host-plugin/src/protocol/index.ts'
-import { type Session, say, workspace, write } from '../test/rig/index.ts'
+import { Session, say, workspace, write } from '../test/rig/index.ts'
 import { Host, recallByCommand, recallBySocket } from './host.ts'
 import { count, heading, interleaved, median, ms, row, timed, times } from './report.ts'
 import type { Settings } from './settings.ts'
@@ -16,13 +18,17 @@ function ownTime({ nodes, samples = [], timeDeltas = [] }: Profiler.Profile): nu
   return samples.reduce((sum, id, index) => sum + (own.has(id) ? (timeDeltas[index] ?? 0) : 0), 0) / 1000
 }
 
-/** Gives the microseconds of an append towards the end. */
-async function written(host: Host, turns: number): Promise<{ session: Session; append: number }> {
+const SHAPE = { steps: 1, chunks: EVENTS_PER_TURN - FRAME_EVENTS }
+
+async function written(host: Host, turns: number): Promise<Session> {
   const session = await host.dsh.createSession(workspace())
   await host.turn(session)
-  const shape = { turns, steps: 1, chunks: EVENTS_PER_TURN - FRAME_EVENTS, tool: 'write' } as const
-  const spent = await host.probe.writeLog(session.id, shape)
-  return { session, append: (median(spent.slice(-50)) * 1000) / EVENTS_PER_TURN }
+  await host.probe.writeLog(session.id, { ...SHAPE, turns, tool: 'write' })
+  return session
+}
+
+async function appendMicroseconds(host: Host, session: Session): Promise<number> {
+  return (median(await host.probe.writeLog(session.id, { ...SHAPE, turns: 1, tool: 'read' })) * 1000) / EVENTS_PER_TURN
 }
 
 async function untilRequest(host: Host, session: Session): Promise<number> {
@@ -57,39 +63,37 @@ async function operations(host: Host, session: Session, rounds: number) {
 /** Each turn of these sessions has written a file. */
 export async function longSession({ tarball, rounds }: Settings): Promise<void> {
   const [ours, stock] = [await Host.start(tarball), await Host.start()]
-  const pair = async (turns: number) => ({ own: await written(ours, turns), plain: await written(stock, turns) })
-  // The long one goes first, so that the short one does not pay for warming the code up.
-  const [long, short] = [await pair(TURNS), await pair(TURNS / 10)]
-  heading(`A session of ${count(TURNS)} turns and ${count(await ours.probe.events(long.own.session.id))} events`)
+  const [long, short] = [await written(ours, TURNS), await written(ours, TURNS / 10)]
+  heading(`A session of ${count(TURNS)} turns and ${count(await ours.probe.events(long.id))} events`)
   await ours.dsh.restart()
-  await stock.dsh.restart()
-  const [opened, plainOpened] = [
-    await untilRequest(ours, long.own.session),
-    await untilRequest(stock, long.plain.session),
-  ]
-  row('Resume, until the first request', ms(opened), `stock DSH ${ms(plainOpened)}`)
+  cpSync(join(ours.dsh.home, 'sessions'), join(stock.dsh.home, 'sessions'), { recursive: true })
+  const twin = ({ id, cwd }: Session): Session => new Session(stock.dsh, id, cwd)
+  await untilRequest(ours, short)
+  await untilRequest(stock, twin(short))
+  const opened = await untilRequest(ours, long)
+  row('Resume, until the first request', ms(opened), `stock DSH ${ms(await untilRequest(stock, twin(long)))}`)
 
-  await ours.turn(short.own.session)
-  const tenth: Record<string, number> = await operations(ours, short.own.session, rounds)
-  for (const [name, time] of Object.entries(await operations(ours, long.own.session, rounds)).sort()) {
+  const tenth: Record<string, number> = await operations(ours, short, rounds)
+  for (const [name, time] of Object.entries(await operations(ours, long, rounds)).sort()) {
     const growth = time / (tenth[name] ?? Number.NaN)
     row(name, ms(time), `${times(growth)} that of a tenth`, ['under 100 ms, linear', time < 100 && growth <= 10])
   }
 
-  for (const [name, { own, plain }] of Object.entries({ 'a tenth': short, 'full length': long })) {
-    row(`An appended event, at ${name}`, `${count(own.append)} µs`, `stock DSH ${count(plain.append)} µs`)
-    const time = await interleaved(rounds * 2, {
-      ours: () => untilRequest(ours, own.session),
-      stock: () => untilRequest(stock, plain.session),
+  for (const [name, session] of Object.entries({ 'a tenth': short, 'full length': long })) {
+    const time = await interleaved(rounds, {
+      ours: () => untilRequest(ours, session),
+      stock: () => untilRequest(stock, twin(session)),
     })
     await ours.probe.startProfile()
-    for (let round = 0; round < rounds; round++) await ours.turn(own.session)
+    for (let round = 0; round < rounds; round++) await ours.turn(session)
     const share = ownTime(await ours.probe.stopProfile()) / rounds
-    row(
-      `A message to its request, at ${name}`,
-      `${ms(time.ours)}, ${ms(share)} of a turn in Rewind`,
-      `stock DSH ${ms(time.stock)}`,
-    )
+    row(`A message to its request, at ${name}`, ms(time.ours), `stock DSH ${ms(time.stock)}`)
+    row(`Rewind's own code in that turn, at ${name}`, ms(share))
+    const append = await interleaved(rounds * 4, {
+      ours: () => appendMicroseconds(ours, session),
+      stock: () => appendMicroseconds(stock, twin(session)),
+    })
+    row(`An appended event, at ${name}`, `${count(append.ours)} µs`, `stock DSH ${count(append.stock)} µs`)
   }
   await Promise.all([ours.stop(), stock.stop()])
 }

@@ -7,7 +7,7 @@ import type { Engine, EngineOptions } from './engine.ts'
 import type { FromWorker, ToWorker } from './messages.ts'
 
 /** After this long without a call the thread ends, and its baselines leave memory. */
-const IDLE_MS = 60_000
+export const IDLE_MS = 60_000
 
 type Answer<M extends keyof Engine> =
   Awaited<ReturnType<Engine[M]>> extends Buffer ? Uint8Array : Awaited<ReturnType<Engine[M]>>
