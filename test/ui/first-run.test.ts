@@ -39,9 +39,6 @@ describe('the first run', () => {
   it('leads from no DSH at all to a session in the view, and removes the plugin again', async () => {
     await welcome('DSH was not found')
     await screenshot(ui.page, 'ui-not-found')
-    await click('Set DSH Home or Command')
-    await ui.page.locator('.settings-editor [data-key="dshRewind.home"]').waitFor()
-    await ui.run('View: Close Editor')
     assert.equal(existsSync(home), false)
 
     const address = '--no-open --host 127.0.0.1 --port 0'

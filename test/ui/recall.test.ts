@@ -30,7 +30,10 @@ describe('the installed extension', () => {
     await ui.tab('After recall').waitFor({ state: 'detached' })
     await screenshot(ui.page, 'ui-recalled')
 
-    await ui.toast('Recalled “change a”').getByRole('button', { name: 'Undo' }).click()
+    // The toast hides by itself after some seconds, and the list of notifications keeps it.
+    await ui.run('Notifications: Show Notifications')
+    const result = ui.page.locator('.notifications-center .notification-list-item', { hasText: 'Recalled “change a”' })
+    await result.getByRole('button', { name: 'Undo' }).click()
     await ui.row(ui.preview, 'Undo: “change a”').waitFor()
     await ui.confirm()
     assert.deepEqual(session.tree(), after)

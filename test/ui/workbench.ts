@@ -1,10 +1,17 @@
 import type { Locator, Page } from 'playwright-core'
 import { screenshot } from '../rig/browser.ts'
-import { type Editor, runCommand, startEditor } from '../rig/editor.ts'
+import { type Editor, startEditor } from '../rig/editor.ts'
 import type { EditorOptions } from '../rig/editor-profile.ts'
 import { packaged, until } from '../rig/index.ts'
 
 const RETRY_MS = 10_000
+
+function succeeds(step: Promise<void>): Promise<boolean> {
+  return step.then(
+    () => true,
+    () => false,
+  )
+}
 
 function centre(target: Locator): Promise<{ x: number; y: number } | undefined> {
   return target.evaluateAll(([element]) => {
@@ -76,10 +83,7 @@ export class Workbench {
       const aim = place && (await centre(target))
       if (!aim) return false
       await mouse.click(aim.x, aim.y, { button: right ? 'right' : 'left' })
-      return effect.waitFor({ timeout: RETRY_MS }).then(
-        () => true,
-        () => false,
-      )
+      return succeeds(effect.waitFor({ timeout: RETRY_MS }))
     })
   }
 
@@ -106,8 +110,15 @@ export class Workbench {
     return this.page.locator('.monaco-dialog-box')
   }
 
-  run(label: string): Promise<void> {
-    return runCommand(this.page, label)
+  /** An editor that opens late takes the focus and closes the palette, which is then opened again. */
+  async run(label: string): Promise<void> {
+    const input = this.page.locator('.quick-input-box input')
+    const command = this.page.locator('.quick-input-list .monaco-list-row').getByText(label, { exact: true }).first()
+    await until(`the command ${label}`, async () => {
+      await this.page.keyboard.press('F1')
+      const typed = input.fill(`>${label}`, { timeout: RETRY_MS })
+      return (await succeeds(typed)) && succeeds(command.click({ timeout: RETRY_MS, noWaitAfter: true }))
+    })
   }
 
   pick(text: string | RegExp): Locator {
