@@ -82,15 +82,21 @@ describe('SIGKILL of DSH', function () {
     const rig = useQuickDsh()
 
     it('during capture leaves a recall that is exact or says that it is not', async () => {
+      const prepared = async () => {
+        // Contents that the store has already would need no write.
+        const session = await rig.session({ ...TREE, 'a.txt': crypto.randomUUID() })
+        await session.turn('M0')
+        return session
+      }
+      await (await prepared()).turn('M1', ...STEPS)
+      const trial = await prepared()
       const counting = new Fuse(rig.dsh, 'kill')
-      await (await rig.session(TREE)).turn('M1', ...STEPS)
+      await trial.turn('M1', ...STEPS)
       const writes = counting.burnt
       counting.putOut()
       await killAtSeededPoints(Math.ceil(KILLS * 0.3), async (share) => {
-        // Contents that the store has already would need no write.
-        const session = await rig.session({ ...TREE, 'a.txt': crypto.randomUUID() })
+        const session = await prepared()
         const before = session.tree()
-        await session.turn('M0')
         const fuse = new Fuse(rig.dsh, 'kill', 1 + Math.floor(share * writes))
         const killed = await survive(rig, fuse, () => session.turn('M1', ...STEPS))
         const isLogged = /^1\. "M1"/.test(await session.run('/rewind'))
