@@ -9,6 +9,8 @@ import type { Agent, Context } from './types.ts'
 /** DSH's sessions, live and cold. */
 export class Sessions {
   private readonly ctx: Context
+  /** Asked at most events, and each look-up on the context goes through a proxy. */
+  private readonly agents: Context['agents']
   private readonly checkpointTool: () => string
   private readonly logs = new WeakMap<Session, SessionLog>()
   /** DSH gives the same events for as long as a cold log is unchanged and in its own cache. */
@@ -17,6 +19,7 @@ export class Sessions {
   /** `onChange` hears of each change to a live session that a client would show. */
   constructor(ctx: Context, checkpointTool: () => string, onChange: (agent: Agent) => void) {
     this.ctx = ctx
+    this.agents = ctx.agents
     this.checkpointTool = checkpointTool
     ctx.on('session/event', (session, event) => {
       const agent = this.logs.get(session)?.read(event) && this.agent(session.id)
@@ -36,7 +39,7 @@ export class Sessions {
   }
 
   agent(sessionId: string): Agent | undefined {
-    return this.ctx.agents.get(sessionId as SessionId)
+    return this.agents.get(sessionId as SessionId)
   }
 
   /** Starts no agent. */
@@ -76,7 +79,7 @@ export class Sessions {
   /** The root sessions whose folder `wanted` accepts. It reads their headers and DSH's cache of titles, and no log. */
   async list(wanted: (cwd: string) => boolean): Promise<SessionSummary[]> {
     if (hostRefusal) throw hostRefusal
-    const live = this.ctx.agents.list().map(({ session }) => session.header)
+    const live = this.agents.list().map(({ session }) => session.header)
     const headers = new Map([...(await storedHeaders(this.ctx)), ...live].map((header) => [header.id, header]))
     const summaries = [...headers.values()].flatMap((header): SessionSummary | [] => {
       if (isSubagent(header) || header.cwd === undefined || !wanted(header.cwd)) return []

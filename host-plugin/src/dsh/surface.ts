@@ -16,8 +16,10 @@ const CHARS_PER_TOKEN = 4
 /** DSH's estimate of what these items cost in a request. */
 function tokensOf(ctx: Context, items: readonly Item[]): number {
   const meter = ctx.get('tokenMeter')
+  // Each look-up on a service goes through a proxy, and costs more than the estimate.
+  const estimate = meter?.estimateMessage.bind(meter)
   const messages = items.flatMap((item) => dsh.deriveEventMessage(eventOf(item)) ?? [])
-  return messages.reduce((sum, message) => sum + (meter?.estimateMessage(message) ?? 0), 0)
+  return messages.reduce((sum, message) => sum + (estimate?.(message) ?? 0), 0)
 }
 
 /** What a request with this surface would cost, system prompt and tools included. */
