@@ -1,4 +1,5 @@
-import { createServer } from 'node:http'
+import { once } from 'node:events'
+import { createServer, request as httpRequest } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import type { Child } from '../test/rig/child.ts'
@@ -31,7 +32,9 @@ export function serve(target: object): void {
 export function remote<T>(child: () => Child): Remote<T> {
   const call = async (method: string, args: unknown[]): Promise<unknown> => {
     const url = await child().printed(/bench: (\S+)\s/)
-    const { value, error } = await (await fetch(url, { method: 'POST', body: JSON.stringify([method, args]) })).json()
+    // `fetch` gives up after five minutes, which git's first capture of a large tree can take.
+    const [response] = await once(httpRequest(url, { method: 'POST' }).end(JSON.stringify([method, args])), 'response')
+    const { value, error } = (await json(response)) as { value?: unknown; error?: string }
     if (error) throw new Error(error)
     return value
   }

@@ -49,7 +49,8 @@ export function buildTree(source: string, size: number, root: string): Tree {
       copyFileSync(join(source, original), path)
       if (copy > 0) appendFileSync(path, `\n// copy ${copy}\n`)
     }
-    bytes += statSync(path).size
+    // Reading it spares whichever engine goes first a cold page cache.
+    bytes += readFileSync(path).length
     return name
   })
   drainDisk()
