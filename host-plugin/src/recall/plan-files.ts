@@ -98,7 +98,7 @@ export function planFiles(turns: readonly Turn[], present: Present, options: Pla
   for (const plan of plans.values()) {
     const { path, before, after } = plan
     if (changes(plan) && (implied(plan) ? after.kind === 'absent' : plan.ticked))
-      writes.set(path, { path, before, after })
+      writes.set(path, { path, before, after, knownAs: plan.knownAs })
   }
   keepFullFolders({ plans, writes }, present)
   provideFolders({ plans, writes }, present)

@@ -1,5 +1,5 @@
 import { type Doubt, type FileState, type Obstacle, type PlanRow, sameState } from '../protocol/index.ts'
-import type { Flip } from '../tracking/records.ts'
+import type { Flip, Write } from '../tracking/records.ts'
 import type { Turn } from './plan-turns.ts'
 import { MAX_TEXT_BYTES, mergeText } from './text.ts'
 
@@ -31,6 +31,7 @@ export interface PathPlan
   readonly tools: readonly string[]
   /** Some of its turns were left out as uncertain. */
   readonly doubtLeft: boolean
+  readonly knownAs: Write['knownAs']
 }
 
 type Leg = Pick<Turn, 'from' | 'to'>
@@ -88,8 +89,10 @@ export function planPath(path: string, turns: readonly Turn[], present: Present,
   const flips = taken.flatMap((turn) => turn.flips)
   const tools = [...new Set(turns.flatMap((turn) => turn.tool ?? []))]
   const now = present.look(path)
-  const legs = legsOf(taken).map((leg) => (present.isStill(path, leg.from) ? { ...leg, from: now } : leg))
-  const base = { path, before: now, doubt, flips, tools, doubtLeft: doubt !== undefined && taken !== turns }
+  const recorded = legsOf(taken)
+  const knownAs = recorded.find((leg) => present.isStill(path, leg.from))?.from
+  const legs = recorded.map((leg) => (leg.from === knownAs ? { ...leg, from: now } : leg))
+  const base = { path, before: now, knownAs, doubt, flips, tools, doubtLeft: doubt !== undefined && taken !== turns }
   const wanted = legs.at(-1)?.to
   if (!wanted) return { ...base, after: now, action: 'restore', ticked: true }
 

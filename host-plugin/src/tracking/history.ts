@@ -1,4 +1,4 @@
-import type { Doubt } from '../protocol/index.ts'
+import { type Doubt, sameState } from '../protocol/index.ts'
 import type { Change, ChangeRecord, Entry, Opening, Operation } from './records.ts'
 
 export interface TrackedChange extends Change {
@@ -46,7 +46,15 @@ export class History {
     else if (entry.type === 'save') {
       for (const change of entry.changeIds.flatMap((id) => this.byId.get(id) ?? [])) change.doubt ??= 'save'
     } else if (entry.type === 'operation') {
-      for (const [id, inEffect] of entry.flips) this.byId.get(id)?.flips.push({ epoch, inEffect })
+      const learnt = new Map(entry.writes.filter((write) => write.knownAs).map((write) => [write.path, write]))
+      for (const [id, inEffect] of entry.flips) {
+        const change = this.byId.get(id)
+        if (!change) continue
+        change.flips.push({ epoch, inEffect })
+        // Metadata does not outlast the file being written again, but the operation has read its bytes.
+        const { knownAs, before } = learnt.get(change.path) ?? {}
+        if (knownAs && sameState(knownAs, change.after)) Object.assign(change, { after: before })
+      }
       this.operations.push(entry)
     } else {
       this.records.push(entry)

@@ -22,6 +22,8 @@ export interface Write {
   readonly path: string
   readonly before: FileState
   readonly after: FileState
+  /** How a record knew `before` when there was no room for its bytes. */
+  readonly knownAs?: FileState
 }
 
 export interface Change extends Write {

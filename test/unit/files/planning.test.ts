@@ -87,6 +87,8 @@ describe('a file that both hands changed', () => {
     const desk = await open({}, { maxStoreBytes: 100_000 })
     await desk.agent.shell({ 'data.bin': randomBytes(90_000) })
     assert.deepEqual(rowsOf(await desk.agent.recall()), ['data.bin remove'])
+    await desk.agent.undo()
+    assert.deepEqual(rowsOf(await desk.agent.recall(0)), ['data.bin remove'])
   })
 })
 
