@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { basename } from 'node:path'
 import { screenshot } from '../rig/browser.ts'
 import { bash, call, hang, PNG, read, say, until } from '../rig/index.ts'
 import { useWorkbench } from './fixture.ts'
@@ -221,6 +222,8 @@ describe('the installed extension', () => {
     assert.match((await session.turn('and now')).raw, /port=8123/)
 
     rig.model.script(say('All about the port.'))
+    await ui.row(ui.sessions, 'and now').waitFor()
+    await ui.row(ui.sessions, `idle · ${basename(session.cwd)}`).waitFor()
     await ui.menu(ui.row(ui.sessions, 'which port'), 'Fold from here')
     await ui.page.getByPlaceholder('What must the report keep?').fill('keep the number')
     await ui.page.keyboard.press('Enter')
