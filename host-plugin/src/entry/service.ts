@@ -56,6 +56,7 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
     call?: CallOptions,
   ): Promise<Outcome> {
     const agent = await roster.claim(sessionId)
+    await families.newsDelivered(agent)
     try {
       return await changingQuarantine(recalls.apply(agent, target, options, planId, watcherOf(call)))
     } catch (error) {

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict'
+import { join } from 'node:path'
 import { bash, call, hang, say, until, useDsh, write } from '../../rig/index.ts'
 import { begin, Gate, planOf, recall, recallOf, scanned, script, subagent, subagents, summary } from './support.ts'
 
 describe('what the agent starts', () => {
-  const rig = useDsh()
+  const rig = useDsh({ rows: [{ id: 'slow-news', name: join(import.meta.dirname, 'slow-news-plugin.mjs') }] })
   const requested = (text: RegExp) =>
-    until(`a request with ${text}`, () => rig.model.requests.some(({ raw }) => text.test(raw)))
+    until(`a request with ${text}`, () => rig.model.requests.some(({ chat }) => text.test(chat)))
 
   it('is refused while a subagent runs, stops it, reverts both children, and no late result arrives (C10)', async () => {
     const session = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
@@ -35,6 +36,8 @@ describe('what the agent starts', () => {
     assert.match((await client.call('plan', request)).busy ?? '', /subagent/)
 
     await client.call('stop', { sessionId: session.id })
+    const news = JSON.stringify(await session.events()).match(/"kind":"subagent-settled"/)
+    assert.ok(news, "The subagent's news is still to come, and would arrive after the recall.")
     assert.deepEqual(summary(await recall(session)), ['a.txt restore', 'b.txt restore', 'full'])
     assert.deepEqual(session.texts(), { 'a.txt': 'a0', 'b.txt': 'b0' })
     const requests = rig.model.requests.length
