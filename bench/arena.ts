@@ -1,5 +1,5 @@
 import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { layoutOf, PARTS } from '../host-plugin/src/store/layout.ts'
 import { NODE } from '../scripts/paths.ts'
 import { Child } from '../test/rig/child.ts'
@@ -124,9 +124,9 @@ const newLine = (): string => `// ${crypto.randomUUID()}`
 
 /** A shell command that adds a line to each of these files. */
 export function shellEdit({ root }: Tree, names: readonly string[]): Reply {
-  const list = join(root, '..', 'names')
+  const list = `${root}.names`
   writeFileSync(list, names.map((name) => `${name}\n`).join(''))
-  return bash(`while IFS= read -r name; do echo '${newLine()}' >> "$name"; done < ../names`)
+  return bash(`while IFS= read -r name; do echo '${newLine()}' >> "$name"; done < ../${basename(list)}`)
 }
 
 /** The same change, made from outside DSH. */

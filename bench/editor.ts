@@ -16,7 +16,7 @@ export async function sidebar({ tarball, rounds }: Settings): Promise<void> {
   let sessionId = ''
   for (let made = 0; made < SESSIONS; made++) {
     sessionId = (await dsh.api<{ sessionId: string }>('session.create', { cwd: folder })).sessionId
-    await probe.writeLog(sessionId, { turns: 5, steps: 2, chunks: 20, tool: 'read' })
+    await probe.writeLog(sessionId, { turns: 1, steps: 1, chunks: 1, tool: 'read' })
   }
   const list = async (): Promise<void> => {
     const client = await dsh.connect()
