@@ -24,6 +24,7 @@ const SETTINGS = {
   'npm.fetchOnlinePackageInfo': false,
   'typescript.disableAutomaticTypeAcquisition': true,
   'remote.autoForwardPorts': false,
+  'security.workspace.trust.startupPrompt': 'never',
   // These three make the browser build and the desktop build behave alike.
   'files.autoSave': 'off',
   'window.dialogStyle': 'custom',
@@ -31,8 +32,10 @@ const SETTINGS = {
 }
 
 export interface EditorOptions {
-  /** The workspace. By default a new folder. */
+  /** The workspace: a folder, by default a new one, or a `.code-workspace` file. */
   folder?: string
+  /** Opens it in Restricted Mode. */
+  restricted?: boolean
   /** Installed before the editor starts. */
   vsix?: string
   /** Reaches the extension host. Give `DSH_HOME` here. */
@@ -53,7 +56,8 @@ export interface EditorProfile {
 }
 
 /** A throwaway editor profile that shares nothing with the user's. */
-export function editorProfile({ folder, env, settings, theme = 'dark', locale }: EditorOptions): EditorProfile {
+export function editorProfile(options: EditorOptions): EditorProfile {
+  const { folder, restricted, env, settings, theme = 'dark', locale } = options
   const root = scratch('e')
   const at = (name: string) => join(root, name)
   writeTree(root, {
@@ -65,7 +69,11 @@ export function editorProfile({ folder, env, settings, theme = 'dark', locale }:
     root,
     folder: folder ?? scratch('work'),
     storageArgs: ['--user-data-dir', at('data'), '--extensions-dir', at('extensions')],
-    launchArgs: ['--disable-telemetry', '--disable-workspace-trust', ...(locale ? ['--locale', locale] : [])],
+    launchArgs: [
+      '--disable-telemetry',
+      ...(restricted ? [] : ['--disable-workspace-trust']),
+      ...(locale ? ['--locale', locale] : []),
+    ],
     env: { ...cleanEnv(at('home')), TMPDIR: at('tmp'), EXTENSIONS_GALLERY: '{}', ...env },
   }
 }

@@ -51,7 +51,7 @@ export async function serveEditor(editor: CodeServer, profile: EditorProfile): P
   const args = [...serverArgs(editor, profile), '--auth', 'none', '--bind-addr', '127.0.0.1:0', ...flags]
   const child = new Child(editor.node, [...args, ...profile.launchArgs], { env: profile.env, group: true })
   const url = new URL(await child.printed(/listening on (http:\/\/127\.0\.0\.1:\d+)\//))
-  url.searchParams.set('folder', profile.folder)
+  url.searchParams.set(profile.folder.endsWith('.code-workspace') ? 'workspace' : 'folder', profile.folder)
   return { child, url }
 }
 
