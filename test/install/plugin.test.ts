@@ -28,6 +28,8 @@ function dshPlugin(home: string, ...args: string[]): Promise<string> {
     DSH_TELEMETRY_DISABLED: '1',
     npm_config_store_dir: join(home, 'pnpm-store'),
     npm_config_update_notifier: 'false',
+    // `npm test` passes this on from the project's .npmrc, and a user's shell does not have it.
+    npm_config_ignore_scripts: undefined,
   }
   // On Windows DSH passes these through cmd.exe as they are.
   const words = args.map((word) => (process.platform === 'win32' ? `"${word}"` : word))
