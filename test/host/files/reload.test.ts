@@ -7,19 +7,31 @@ import { bash, until, useDsh, write } from '../../rig/index.ts'
 import { stagePlugin } from '../../rig/profile.ts'
 import { begin, Gate, planOf, recall, summary } from './support.ts'
 
+const REWRITE_MS = 5000
+
 describe('reloading the plugin in a running DSH', () => {
   const rig = useDsh({ plugin: false })
   let loads = 0
 
-  /** DSH watches this file, and loads a row again when its config changes. */
-  const patch = (rows: object[]) =>
-    writeFileSync(join(rig.dsh.home, 'cordis.patch.yml'), JSON.stringify([{ insert: rows }]))
+  const tokens = () => announcements(rig.dsh.home).map(({ token }) => token)
+
+  /** DSH loads a row again when its config changes in this file. Its watcher can miss a write, which is then repeated. */
+  async function patch(rows: object[], what: string, done: () => boolean): Promise<void> {
+    const old = `${tokens()}`
+    let written = 0
+    await until(what, () => {
+      if (`${tokens()}` === old && Date.now() - written > REWRITE_MS) {
+        writeFileSync(join(rig.dsh.home, 'cordis.patch.yml'), JSON.stringify([{ insert: rows }]))
+        written = Date.now()
+      }
+      return done()
+    })
+  }
 
   async function load(): Promise<void> {
-    const tokens = () => announcements(rig.dsh.home).map(({ token }) => token)
     const old = tokens()
-    patch([{ ...(await stagePlugin(rig.dsh.home, 'web')), config: { maxTokens: ++loads } }])
-    await until('the plugin to load', () => tokens().length === 1 && !old.includes(`${tokens()}`))
+    const row = { ...(await stagePlugin(rig.dsh.home, 'web')), config: { maxTokens: ++loads } }
+    await patch([row], 'the plugin to load', () => tokens().length === 1 && !old.includes(`${tokens()}`))
   }
 
   beforeEach(load)
@@ -67,9 +79,8 @@ describe('reloading the plugin in a running DSH', () => {
     const session = await rig.session()
     await session.turn('M1', bash('printf a > a.txt'))
     await session.run('/rewind 1')
-    patch([])
     const { hosts, holders, locks, journals } = layoutOf(rig.dsh.home)
-    await until('the plugin to unload', () =>
+    await patch([], 'the plugin to unload', () =>
       [hosts, holders, locks, journals].every((folder) => readdirSync(folder).length === 0),
     )
     await session.turn('M2', bash('printf b > b.txt'))
