@@ -7,6 +7,8 @@ const STOP_ROUNDS = 20
 const JOB_STOP_MS = 10_000
 /** A subagent that DSH keeps after its work has no news on the way, and must not hold up a recall for good. */
 const NEWS_MS = 10_000
+/** DSH logs this object as the turn's end. An aborted `fetch` would add a stack to it, and DSH then leaves the turn open. */
+const BY_USER = Object.freeze({ kind: 'user' })
 
 /** A root agent with its subagents and background jobs. */
 export class Families {
@@ -69,8 +71,7 @@ export class Families {
       const ending = members.flatMap((agent) =>
         liveJobs(this.ctx, agent).map((job) => stopJob(this.ctx, agent, job, 'stopped for a recall', JOB_STOP_MS)),
       )
-      for (const agent of members)
-        if (agent.status === 'running') agent.cancel({ kind: 'user' }, { keepInbox: agent === root })
+      for (const agent of members) if (agent.status === 'running') agent.cancel(BY_USER, { keepInbox: agent === root })
       await Promise.all([...ending, ...members.map((agent) => agent.whenIdle())])
       await this.newsDelivered(root)
       await sleep(10)

@@ -173,6 +173,17 @@ describe('undo, branches and unfold', () => {
     assert.match((await session.turn('M4')).chat, /M3.*M4/)
   })
 
+  it('stops a turn whose model has not begun to answer, and ends it in the log', async () => {
+    const session = await twoTurns()
+    rig.model.script(() => new Promise(() => {}))
+    await session.send('M3')
+    await until('the request', () => rig.model.last().chat.includes('M3'))
+    await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
+    assert.equal((await session.events()).at(-1).type, 'turn/end')
+    await session.run('/rewind 1')
+    assert.doesNotMatch((await session.turn('M4')).chat, /M3/)
+  })
+
   it('runs each prompt that arrives during a move', async () => {
     const session = await twoTurns()
     session.write(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`many/${n}`, `${n}`])))
