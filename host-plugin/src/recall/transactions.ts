@@ -167,8 +167,7 @@ export class Transactions {
     const end = this.parts.board.begin({ sessionId: id, path: root }, 'edit')
     return () => {
       end(writes)
-      // After the answer has gone out, as it reads each written file again.
-      setImmediate(() => this.afterCommit(() => lower(madeBy(writes))))
+      this.parts.shields.lowerSoon(() => this.afterCommit(() => lower(madeBy(writes))))
     }
   }
 

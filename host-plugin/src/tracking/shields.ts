@@ -15,6 +15,7 @@ export function madeBy(writes: readonly Write[]): Explained {
 /** Keeps a write whose author is known from counting for the windows that are open meanwhile. */
 export class Shields {
   private readonly workspaces: ReadonlyMap<string, Workspace>
+  private readonly due: (() => void)[] = []
 
   constructor(workspaces: ReadonlyMap<string, Workspace>) {
     this.workspaces = workspaces
@@ -46,6 +47,17 @@ export class Shields {
       }
       this.record()
     }
+  }
+
+  /** Lowers a shield once the caller's answer has gone out, as that reads each path again. */
+  lowerSoon(lower: () => void): void {
+    this.due.push(lower)
+    setImmediate(() => this.lowerDue())
+  }
+
+  /** A tool must not start while the baseline still has what a recall has replaced. */
+  lowerDue(): void {
+    for (const lower of this.due.splice(0)) lower()
   }
 
   private record(): void {

@@ -99,6 +99,7 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
   /** DSH's log shows a root's call after a crash, but nothing shows a subagent's unless its opening is on disk. */
   async function opened({ session, agentId }: CallSite, opening: Promise<string>): Promise<string> {
     const id = await opening
+    shields.lowerDue()
     if (agentId !== session.id) ledgers.tryFlush()
     return id
   }
