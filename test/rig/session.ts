@@ -45,11 +45,14 @@ export class Session {
     const earlier = model.requests.length
     model.script(...steps)
     await this.send(prompt)
-    await this.idle()
-    assert.deepEqual(model.violations, [])
-    assert.deepEqual((await this.events()).findLast((event) => event.type === 'turn/end')?.data.reason, {
-      kind: 'completed',
+    // After a crash the prompt may first open a control turn, which ends as blocked, and runs in the turn after it.
+    const reason = await until('the turn to end', async () => {
+      await this.idle()
+      const end = (await this.events()).findLast((event) => event.type === 'turn/end')?.data.reason
+      return (end as { kind: string } | undefined)?.kind !== 'blocked' && end
     })
+    assert.deepEqual(model.violations, [])
+    assert.deepEqual(reason, { kind: 'completed' })
     const request = model.requests
       .slice(earlier)
       .find(({ kind, sessionId }) => kind === 'agent' && sessionId === this.id)

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { bash, read, scratch, together, until, useDsh } from '../../rig/index.ts'
+import { bash, read, scratch, together, useDsh } from '../../rig/index.ts'
 import { nextRequest, PROBE, probe } from './helpers.ts'
 
 describe('a crash inside a control turn', () => {
@@ -39,10 +39,7 @@ describe('a crash inside a control turn', () => {
     it(`is completed before the next prompt when the log ends at ${lastType}`, async () => {
       const { session, wanted } = await tornUndo(lastType)
       await rig.dsh.restart()
-      // The prompt may open the control turn itself, and then runs in the turn after it.
-      await session.send('M3')
-      const { body } = await until('the request', () => rig.model.requests.find(({ chat }) => chat.includes('M3')))
-      await session.idle()
+      const { body } = await session.turn('M3')
       assert.deepEqual(body.messages, [...wanted, { role: 'user', content: 'M3' }])
       assert.deepEqual(journals(), [])
       assert.match((await session.command('/rewind undo')).text, /^NOTHING_TO_UNDO/)
