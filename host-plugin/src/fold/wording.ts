@@ -1,4 +1,4 @@
-import { type Locale, type Phrase, say } from '../protocol/index.ts'
+import { type Locale, nameSome, type Phrase, say } from '../protocol/index.ts'
 import type { Origin } from './region.ts'
 
 // All that a model reads about folding.
@@ -83,10 +83,8 @@ export interface Kept {
 
 /** The model's report, with what must not depend on the model. */
 export function reportText(locale: Locale, origin: Origin, body: string, { said, read, changed }: Kept): string {
-  const list = (phrase: Phrase, paths: readonly string[]): string[] => {
-    const more = paths.length > MOST_PATHS ? `, … (+${paths.length - MOST_PATHS})` : ''
-    return paths.length > 0 ? [say(locale, phrase, paths.slice(0, MOST_PATHS).join(', ') + more)] : []
-  }
+  const list = (phrase: Phrase, paths: readonly string[]): string[] =>
+    paths.length > 0 ? [say(locale, phrase, nameSome(paths, MOST_PATHS))] : []
   const quotes = said.length > 0 ? [say(locale, USER_SAID), ...said.map((text) => `<user>\n${text}\n</user>`)] : []
   return [
     say(locale, 'mark' in origin ? MARK_CLOSED : USER_FOLDED),

@@ -91,9 +91,9 @@ const NOTES: Record<Note['kind'], Phrase> = {
 const MOST_NAMED = 20
 
 /** A list for one line of text. */
-export function nameSome(names: readonly string[]): string {
-  const more = names.length - MOST_NAMED
-  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? `, … (+${more})` : '')
+export function nameSome(names: readonly string[], most = MOST_NAMED): string {
+  const more = names.length - most
+  return names.slice(0, most).join(', ') + (more > 0 ? `, … (+${more})` : '')
 }
 
 export function doubtText(locale: Locale, doubt: Doubt): string {
