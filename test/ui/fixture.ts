@@ -15,7 +15,6 @@ export interface UiRig {
 export function useWorkbench(options: EditorOptions = {}): UiRig {
   const rig = useDsh()
   let ui: Workbench
-  let sessions = 0
 
   before(async () => {
     ui = await Workbench.start({ ...options, env: { DSH_HOME: rig.dsh.home } })
@@ -31,7 +30,8 @@ export function useWorkbench(options: EditorOptions = {}): UiRig {
       return ui
     },
     async session(tree = {}) {
-      if (sessions++ > 0) await ui.pressInTitle(ui.sessions, 'Collapse All')
+      const expanded = ui.sessions.locator('.monaco-list-row[aria-expanded="true"]').first()
+      if (await expanded.isVisible()) await ui.pressInTitle(ui.sessions, 'Collapse All', expanded, true)
       const folder = mkdtempSync(join(ui.folder, 'p'))
       writeTree(folder, tree)
       return rig.dsh.createSession(folder)

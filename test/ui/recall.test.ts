@@ -90,10 +90,10 @@ describe('the installed extension', () => {
     await ui.previewRecall('edit both')
     await ui.row(ui.preview, /b\.ts.*unsaved edits/).waitFor()
     assert.doesNotMatch(await ui.row(ui.preview, 'a.ts').innerText(), /unsaved/)
-    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.confirm(ui.dialog)
     await ui.answer('Cancel')
     assert.deepEqual(session.texts(), { 'a.ts': '// a1\n', 'b.ts': '// b1\n' })
-    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.confirm(ui.dialog)
     await ui.answer('Set Aside and Continue')
     await ui.tab('Draft - edit both').waitFor()
 
@@ -134,8 +134,7 @@ describe('the installed extension', () => {
 
     session.write({ 'late.txt': 'mine, late\n' })
     const untouched = session.tree()
-    await ui.pressInTitle(ui.preview, 'Confirm recall')
-    await ui.toast('nothing was moved').waitFor()
+    await ui.confirm(ui.toast('nothing was moved'))
     await ui.row(ui.preview, /late\.txt.*conflict/).waitFor()
     await screenshot(ui.page, 'ui-stale')
     assert.deepEqual(session.tree(), untouched)
@@ -186,8 +185,7 @@ describe('the installed extension', () => {
     await ui.previewRecall('never ending')
     await ui.row(ui.preview, 'Still working').waitFor()
     await screenshot(ui.page, 'ui-busy')
-    await ui.pressInTitle(ui.preview, 'Stop and recall')
-    await ui.tab('Draft - never ending').waitFor()
+    await ui.pressInTitle(ui.preview, 'Stop and recall', ui.tab('Draft - never ending'))
     assert.deepEqual(session.texts(), { 'a.txt': 'a0\n' })
   })
 

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
 import type { Locator, Page } from 'playwright-core'
 import { screenshot } from '../rig/browser.ts'
 import { type Editor, startEditor } from '../rig/editor.ts'
@@ -5,6 +7,7 @@ import type { EditorOptions } from '../rig/editor-profile.ts'
 import { packaged, until } from '../rig/index.ts'
 
 const RETRY_MS = 10_000
+const STILL_MS = 250
 
 function succeeds(step: Promise<void>): Promise<boolean> {
   return step.then(
@@ -72,30 +75,33 @@ export class Workbench {
   }
 
   /**
-   * Clicks until `effect` shows. A tree that redraws reuses its elements for other rows, so this aims at a place and
-   * not at an element; and it drops a click that comes meanwhile, so this clicks again as a user would.
+   * Clicks until `effect` shows, or with `gone` until it has left. A tree that redraws reuses its elements for other
+   * rows, so this aims at a place, once the target rests there. The editor drops a click that comes as it redraws a row
+   * or a toolbar, so this clicks again as a user would.
    */
-  async click(target: Locator, effect: Locator, { over = target, right = false } = {}): Promise<void> {
+  async click(target: Locator, effect: Locator, { over = target, right = false, gone = false } = {}): Promise<void> {
     const { mouse } = this.page
-    await until(`${effect} after a click on ${target}`, async () => {
+    const state = gone ? 'hidden' : 'visible'
+    let clicked = false
+    await until(`${effect} to be ${state} after a click on ${target}`, async () => {
+      if (clicked && (await effect.isVisible()) !== gone) return true
       const place = await centre(over)
       if (place) await mouse.move(place.x, place.y)
       const aim = place && (await centre(target))
-      if (!aim) return false
+      if (!aim || !isDeepStrictEqual(await sleep(STILL_MS).then(() => centre(target)), aim)) return false
       await mouse.click(aim.x, aim.y, { button: right ? 'right' : 'left' })
-      return succeeds(effect.waitFor({ timeout: RETRY_MS }))
+      clicked = true
+      return succeeds(effect.waitFor({ state, timeout: RETRY_MS }))
     })
   }
 
   /** Clicks a button that shows while the pointer is over its row. */
-  press(row: Locator, title: string, effect: Locator): Promise<void> {
-    return this.click(row.locator(`a.action-label[aria-label^="${title}"]`), effect, { over: row })
+  press(row: Locator, title: string, effect: Locator, gone = false): Promise<void> {
+    return this.click(row.locator(`a.action-label[aria-label^="${title}"]`), effect, { over: row, gone })
   }
 
-  async pressInTitle(pane: Locator, title: string): Promise<void> {
-    const header = pane.locator('.pane-header')
-    await header.hover()
-    await header.locator(`a.action-label[aria-label^="${title}"]`).click()
+  pressInTitle(pane: Locator, title: string, effect: Locator, gone = false): Promise<void> {
+    return this.press(pane.locator('.pane-header'), title, effect, gone)
   }
 
   async menu(row: Locator, title: string): Promise<void> {
@@ -137,9 +143,9 @@ export class Workbench {
     return this.page.locator('.tabs-container .tab').filter({ hasText: text })
   }
 
-  /** A line of the visible editor, or of one side of its diff. */
+  /** A line of the visible editor, which is no diff; or of one side of a diff. */
   line(text: string, side?: 'original' | 'modified'): Locator {
-    const editor = side ? `.monaco-diff-editor .editor.${side}` : '.editor-instance'
+    const editor = side ? `.monaco-diff-editor .editor.${side}` : '.editor-instance > .monaco-editor'
     return this.page.locator(`${editor} .view-line:visible`).filter({ hasText: text }).first()
   }
 
@@ -148,15 +154,19 @@ export class Workbench {
     await this.press(this.row(this.sessions, message), 'Recall this message', this.row(this.preview, 'Back to before'))
   }
 
-  async confirm(): Promise<void> {
-    await this.pressInTitle(this.preview, 'Confirm recall')
-    await this.preview.waitFor({ state: 'detached' })
+  /** Presses Confirm, which closes the preview unless something `instead` is expected. */
+  confirm(instead?: Locator): Promise<void> {
+    return this.pressInTitle(this.preview, 'Confirm recall', instead ?? this.preview, !instead)
   }
 
+  /** A view that opens late takes the focus, and the keys with it. They are then typed again. */
   async typeAtEnd(line: string, text: string): Promise<void> {
-    await this.line(line).click()
-    await this.page.keyboard.press('End')
-    await this.page.keyboard.insertText(text)
+    await until(`${text} after ${line}`, async () => {
+      await this.line(line).click()
+      await this.page.keyboard.press('End')
+      await this.page.keyboard.insertText(text)
+      return succeeds(this.line(text.trim()).waitFor({ timeout: RETRY_MS }))
+    })
   }
 
   /** Leaves the workbench as a new test expects it, with a picture of how a failed one left it. */

@@ -25,7 +25,8 @@ describe('a workspace of two folders, in Restricted Mode', () => {
 
     await ui.typeAtEnd('last', '-typed')
     await ui.previewRecall('in web')
-    await ui.pressInTitle(ui.preview, 'Confirm recall')
+    await ui.row(ui.preview, /a\.txt.*unsaved edits/).waitFor()
+    await ui.confirm(ui.dialog)
     await ui.answer('Save First')
     await ui.row(ui.preview, 'merge, your edits stay').waitFor()
     await ui.confirm()
