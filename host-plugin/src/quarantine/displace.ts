@@ -1,12 +1,12 @@
 import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import type { QuarantinedFile, QuarantineSlot } from '../protocol/index.ts'
-import { createFile, eachOverlapped, syncFolders } from '../store/durable.ts'
+import { createFile, eachOverlapped } from '../store/durable.ts'
 import { unlessMissing } from '../store/errno.ts'
 import { fsPath, isInside } from '../store/paths.ts'
 import { labelOf } from '../tracking/label.ts'
 import type { Write } from '../tracking/records.ts'
-import type { Quarantine } from './quarantine.ts'
+import type { Quarantine, SlotId } from './quarantine.ts'
 
 /** The manifest's entries for the files and symlinks that these writes replace or remove. */
 export function displacedBy(root: string, writes: readonly Write[]): QuarantinedFile[] {
@@ -42,13 +42,13 @@ export interface Guard {
   linked(path: string): void
 }
 
-/** Makes a slot's files durable in the quarantine, and leaves the originals in place. */
+/** Puts a slot's files in the quarantine, and leaves the originals in place. Gives the folders that are yet to be synced. */
 export async function displace(
   quarantine: Quarantine,
   slot: QuarantineSlot,
   writes: readonly Write[],
   guard: Guard,
-): Promise<void> {
+): Promise<Set<string>> {
   const top = dirname(quarantine.folderOf(slot.sessionId))
   const folders = new Set<string>()
   for (const { name } of slot.files) {
@@ -65,10 +65,10 @@ export async function displace(
     else if (tryLink(path, kept)) guard.linked(path)
     else await createFile(kept, readFileSync(fsPath(path)), 0o600)
   })
-  await syncFolders(folders)
+  return folders
 }
 
 /** Once the originals are gone, their bytes are for the owner alone to read. The manifest keeps the modes. */
-export function restrict(quarantine: Quarantine, slot: QuarantineSlot): void {
-  for (const { name } of slot.files) unlessMissing(() => chmodSync(fsPath(quarantine.pathOf(slot, name)), 0o600))
+export function restrict(quarantine: Quarantine, slot: SlotId, files: readonly QuarantinedFile[]): void {
+  for (const { name } of files) unlessMissing(() => chmodSync(fsPath(quarantine.pathOf(slot, name)), 0o600))
 }

@@ -1,10 +1,10 @@
-import { lstatSync, realpathSync } from 'node:fs'
+import { realpathSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { ABSENT, type FileState, RewindError, sameState } from '../protocol/index.ts'
 import type { ContentStore } from '../store/content-store.ts'
-import { codeOf, unlessMissing } from '../store/errno.ts'
-import { fsPath, listNames } from '../store/paths.ts'
-import { look, unheld } from '../store/sighting.ts'
+import { codeOf } from '../store/errno.ts'
+import { listNames } from '../store/paths.ts'
+import { type Found, look, unheld } from '../store/sighting.ts'
 import type { Present } from './plan-path.ts'
 
 /** A plan reads each stored file to verify it and to count its lines, and apply then wants it again. */
@@ -27,16 +27,11 @@ function sameStamp(was: Stamp, now: Stamp): boolean {
   )
 }
 
-function stampOf(path: string): Stamp {
-  try {
-    const stat = unlessMissing(() => lstatSync(fsPath(path)))
-    if (!stat) return 'absent'
-    if (stat.isDirectory()) return `folder:${stat.ino}`
-    const { ino, mode, size, mtimeMs, ctimeMs } = stat
-    return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
-  } catch {
-    return 'unreadable'
-  }
+function stampOf(stat: Found): Stamp {
+  if (typeof stat !== 'object') return stat ? 'unreadable' : 'absent'
+  if (stat.isDirectory()) return `folder:${stat.ino}`
+  const { ino, mode, size, mtimeMs, ctimeMs } = stat
+  return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
 }
 
 /** Where names ignore case, `a.txt` opens `A.txt`. After such a rename the old name is nevertheless gone. */
@@ -53,9 +48,12 @@ export class Disk implements Present {
   private readonly stamps = new Map<string, Stamp>()
   private readonly cache = new Map<string, Buffer>()
   private cachedBytes = 0
+  private readonly cachedEarlier: ReadonlyMap<string, Buffer> | undefined
 
-  constructor(content: ContentStore) {
+  /** What an `earlier` plan has read from the store is not unpacked again. */
+  constructor(content: ContentStore, earlier?: Disk) {
     this.content = content
+    this.cachedEarlier = earlier?.cache
   }
 
   look(path: string): FileState {
@@ -84,7 +82,7 @@ export class Disk implements Present {
 
   read(hash: string): Buffer | undefined {
     const cached = this.cache.get(hash)
-    const bytes = cached ?? this.content.read(hash)
+    const bytes = cached ?? this.cachedEarlier?.get(hash) ?? this.content.read(hash)
     if (bytes && !cached && this.cachedBytes + bytes.length <= MAX_CACHED_BYTES) {
       this.cachedBytes += bytes.length
       this.cache.set(hash, bytes)
@@ -99,7 +97,7 @@ export class Disk implements Present {
   /** Refuses with `PLAN_STALE` unless the path is as it was looked at, and in the same folder: not beyond a new symlink. */
   check(path: string): void {
     for (const each of [dirname(path), path])
-      if (!sameStamp(this.stamps.get(each) ?? 'absent', stampOf(each))) throw new RewindError('PLAN_STALE', each)
+      if (!sameStamp(this.stamps.get(each) ?? 'absent', stampOf(look(each)))) throw new RewindError('PLAN_STALE', each)
   }
 
   // These three tell of our own changes. None takes a file's stamp afresh, which would accept a write just before.
@@ -114,7 +112,7 @@ export class Disk implements Present {
   }
 
   made(folder: string): void {
-    this.stamps.set(folder, stampOf(folder))
+    this.stamps.set(folder, stampOf(look(folder)))
   }
 
   private capture(path: string): FileState {
@@ -122,10 +120,10 @@ export class Disk implements Present {
     const above = folder === path ? 'folder' : this.look(folder).kind
     if (above !== 'folder' && above !== 'unheld') return ABSENT
     // Stamped first: a write in between then fails the check, where the other order would hide it.
-    const stamp = stampOf(path)
-    const state = this.content.capture(path)
+    const found = look(path)
+    const state = this.content.capture(path, found)
     if ((state.kind === 'file' || state.kind === 'folder') && isOtherSpelling(path)) return ABSENT
-    this.stamps.set(path, stamp)
+    this.stamps.set(path, stampOf(found))
     return state
   }
 }

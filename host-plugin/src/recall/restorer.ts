@@ -42,6 +42,8 @@ export class Restorer {
   private readonly parts: Parts
   /** The rows of each session's latest preview, to name what has changed when its plan is stale. */
   private readonly previewed = new Map<string, FileView['rows']>()
+  /** Of the latest preview. The next plan is most likely its apply, or the same with another tick. */
+  private previewDisk: Disk | undefined
 
   constructor(parts: Parts) {
     this.parts = parts
@@ -63,7 +65,9 @@ export class Restorer {
   }
 
   async plan(session: SessionRef, request: FileRequest): Promise<FileView> {
-    const view = viewOf(await this.planned(session, request, new Disk(this.parts.content)))
+    const disk = new Disk(this.parts.content, this.previewDisk)
+    const view = viewOf(await this.planned(session, request, disk))
+    this.previewDisk = disk
     this.previewed.set(session.id, view.rows)
     return view
   }
@@ -71,7 +75,8 @@ export class Restorer {
   apply(session: SessionRef, request: ApplyRequest, watcher: Watcher): Promise<Applied> {
     const root = realPath(session.cwd)
     return this.parts.transactions.locked(root, async () => {
-      const disk = new Disk(this.parts.content)
+      const disk = new Disk(this.parts.content, this.previewDisk)
+      this.previewDisk = undefined
       const planned = await this.planned(session, request, disk)
       const { writes, flips, disagreeing, incomplete } = planned
       if (request.digest !== undefined && request.digest !== planned.digest) {

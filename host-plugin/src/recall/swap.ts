@@ -19,6 +19,8 @@ export interface SwapOptions {
   readonly disk: Disk
   /** Makes the file `temporary`, with the bytes and the mode that `write` wants, durably. */
   stage(write: Write, temporary: string): Promise<void>
+  /** Folders whose names must be durable before any path is removed or replaced. */
+  readonly unsynced?: Iterable<string>
   /** Called between writes. It may throw, to stop. */
   onProgress?(done: number): void
 }
@@ -56,7 +58,7 @@ async function whileLocked(move: () => void): Promise<void> {
 /** Makes the writes, which are sorted by path, checking each path just before. A file is replaced by one rename. */
 export async function swap(
   writes: readonly Write[],
-  { operationId, disk, stage, onProgress }: SwapOptions,
+  { operationId, disk, stage, unsynced = [], onProgress }: SwapOptions,
 ): Promise<void> {
   let done = 0
   const step = async (path: string, move: () => void): Promise<void> => {
@@ -74,6 +76,19 @@ export async function swap(
     disk.check(path)
     chmodSync(fsPath(path), before.mode | OWNER_ALL)
   }
+  const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
+  const stageAll = (folderIsThere: boolean): Promise<void> =>
+    eachOverlapped(
+      placed.filter(({ path }) => (disk.look(dirname(path)).kind === 'folder') === folderIsThere),
+      async (write) => {
+        const temporary = temporaryOf(write.path, operationId)
+        disk.check(write.path)
+        if (write.after.kind === 'link') symlinkSync(fsPath(write.after.target), fsPath(temporary))
+        else await stage(write, temporary)
+      },
+    )
+  // Staging keeps this thread busy, and syncing the disk.
+  await eachOverlapped([() => syncFolders(unsynced), () => stageAll(true)], (task) => task())
   for (const { path, before, after } of reshaped.toReversed()) {
     if (before.kind === 'absent' || (before.kind !== 'folder' && after.kind !== 'absent' && after.kind !== 'folder'))
       continue
@@ -87,13 +102,7 @@ export async function swap(
       disk.made(path)
     })
   }
-  const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
-  await eachOverlapped(placed, async (write) => {
-    const temporary = temporaryOf(write.path, operationId)
-    disk.check(write.path)
-    if (write.after.kind === 'link') symlinkSync(fsPath(write.after.target), fsPath(temporary))
-    else await stage(write, temporary)
-  })
+  await stageAll(false)
   for (const { path } of placed)
     await step(path, () => renameSync(fsPath(temporaryOf(path, operationId)), fsPath(path)))
   for (const write of writes.toReversed()) {

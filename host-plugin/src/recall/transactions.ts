@@ -95,10 +95,10 @@ export class Transactions {
       report('quarantining', 0)
       content.sync()
       this.journals.begin(intent)
-      if (files.length > 0) await displace(quarantine, slot, writes, disk)
+      const unsynced = files.length > 0 ? await displace(quarantine, slot, writes, disk) : []
       report('restoring', 0)
       const stage = (write: Write, temporary: string): Promise<void> => stageFromStore(write, temporary, disk)
-      await swap(writes, { operationId: id, disk, stage, onProgress: (done) => report('restoring', done) })
+      await swap(writes, { operationId: id, disk, stage, unsynced, onProgress: (done) => report('restoring', done) })
       watcher.signal.throwIfAborted()
       journal = this.journals.commit(journal)
     } catch (cause) {
@@ -171,12 +171,11 @@ export class Transactions {
     }
   }
 
-  private complete(journal: Journal, { id, session, writes, flips, move }: Intent): void {
+  private complete(journal: Journal, { id, session, root, writes, flips, move }: Intent): void {
     const { ledgers, quarantine } = this.parts
     if (move && ledgers.history(session).epochOf(id) < 0)
       ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
-    const slot = quarantine.slot({ sessionId: session.id, slot: id })
-    if (slot) this.afterCommit(() => restrict(quarantine, slot))
+    this.afterCommit(() => restrict(quarantine, { sessionId: session.id, slot: id }, displacedBy(root, writes)))
     if (!move) this.journals.close(journal)
   }
 

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, futimesSync, realpathSync, rmSync, statfsSync } from 'node:fs'
 import { join } from 'node:path'
-import { createFile } from './io.ts'
+import { openNew } from './io.ts'
 import { ownedName } from './leases.ts'
 import { fsPath } from './paths.ts'
 import type { StatKey } from './sighting.ts'
@@ -70,7 +70,7 @@ export class Clock {
   #open(): number {
     if (this.#probe === undefined) {
       const path = join(this.#folder, ownedName('.tmp'))
-      this.#probe = createFile(path)
+      this.#probe = openNew(path)
       rmSync(path)
     }
     return this.#probe

@@ -2,7 +2,7 @@ import type { FileState } from '../protocol/files.ts'
 import { Blobs } from './blobs.ts'
 import { Leases } from './leases.ts'
 import { CHUNK_BYTES } from './pack.ts'
-import { look, type Sink, sight, split } from './sighting.ts'
+import { type Found, look, type Sink, sight, split } from './sighting.ts'
 import { runAtOnce } from './steps.ts'
 
 /** The share of the budget above which a clean-up is due. Scans go on storing until the budget itself. */
@@ -46,8 +46,8 @@ export class ContentStore {
   }
 
   /** What is at `path` now, with its bytes stored whatever the budget. Throws if the store cannot be written. */
-  capture(path: string): FileState {
-    return runAtOnce(sight(path, look(path), this.maxFileBytes, this.sink)).state
+  capture(path: string, found: Found = look(path)): FileState {
+    return runAtOnce(sight(path, found, this.maxFileBytes, this.sink)).state
   }
 
   put(bytes: Uint8Array): string {

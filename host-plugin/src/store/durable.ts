@@ -10,7 +10,6 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs'
-import { promisify } from 'node:util'
 import { codeOf, isMissing } from './errno.ts'
 import { fsPath } from './paths.ts'
 
@@ -45,6 +44,10 @@ export async function eachOverlapped<T>(items: Iterable<T>, task: (item: T) => P
   for (const lane of lanes) if (lane.status === 'rejected') throw lane.reason
 }
 
+function synced(descriptor: number): Promise<void> {
+  return new Promise((resolve, reject) => fsync(descriptor, (error) => (error ? reject(error) : resolve())))
+}
+
 /** A folder that is gone needs no sync, and some network file systems have none. */
 function throwUnlessUnsyncable(error: unknown): void {
   if (!isMissing(error) && !['EINVAL', 'EACCES'].includes(codeOf(error) ?? '')) throw error
@@ -69,7 +72,7 @@ export async function syncFolders(folders: Iterable<string>): Promise<void> {
   if (process.platform === 'win32') return
   const sync = async (folder: string): Promise<void> => {
     const descriptor = openSync(fsPath(folder), 'r')
-    await promisify(fsync)(descriptor).finally(() => closeSync(descriptor))
+    await synced(descriptor).finally(() => closeSync(descriptor))
   }
   await eachOverlapped(new Set(folders), (folder) => sync(folder).catch(throwUnlessUnsyncable))
 }
@@ -90,7 +93,7 @@ export async function createFile(
       if (codeOf(error) !== 'EPERM') throw error
     }
     fchmodSync(descriptor, mode)
-    await promisify(fsync)(descriptor)
+    await synced(descriptor)
   } finally {
     closeSync(descriptor)
   }

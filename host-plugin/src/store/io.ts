@@ -1,9 +1,9 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readSync, writeSync } from 'node:fs'
+import { mkdirSync, openSync, readdirSync, readSync, writeSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { codeOf, unlessMissing } from './errno.ts'
+import { unlessMissing } from './errno.ts'
 
 /** Makes a new owner-only file, and its folder, and opens it for writing. */
-export function createFile(path: string): number {
+export function openNew(path: string): number {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   return openSync(path, 'wx', 0o600)
 }
@@ -27,17 +27,4 @@ export function readAt(fd: number, buffer: Uint8Array, position: number): number
 /** The names in a folder of the store, which is made only with its first file. */
 export function namesIn(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? []
-}
-
-/** `syncFolders` for a caller that cannot wait. */
-export function syncFolder(folder: string): void {
-  if (process.platform === 'win32') return
-  const fd = openSync(folder, 'r')
-  try {
-    fsyncSync(fd)
-  } catch (error) {
-    if (codeOf(error) !== 'EINVAL') throw error
-  } finally {
-    closeSync(fd)
-  }
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { closeSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { unlessMissing } from './errno.ts'
-import { createFile, namesIn, writeAt } from './io.ts'
+import { namesIn, openNew, writeAt } from './io.ts'
 import { isAlive, SELF } from './owner.ts'
 
 /** How long a hash that was handed out is kept for the record that it may be about to enter. */
@@ -96,7 +96,7 @@ export class Leases {
 
   #create(): { path: string; fd: number; bytes: number } {
     const path = join(this.#folder, ownedName(SUFFIX))
-    const fd = createFile(path)
+    const fd = openNew(path)
     ours.add(path)
     return { path, fd, bytes: 0 }
   }

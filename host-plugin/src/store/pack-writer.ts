@@ -1,14 +1,12 @@
 import { closeSync, fdatasyncSync, fstatSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { constants, zstdCompressSync } from 'node:zlib'
-import { createFile, syncFolder, writeAt } from './io.ts'
-import { CHUNK_BYTES, type Pack, ROW_BYTES } from './pack.ts'
-
-/** Small files compress better and faster together, but reading one unpacks its whole block. */
-const BLOCK_BYTES = 128 << 10
+import { syncFolder } from './durable.ts'
+import { openNew, writeAt } from './io.ts'
+import { BLOCK_BYTES, CHUNK_BYTES, type Pack, ROW_BYTES } from './pack.ts'
 
 export function compress(bytes: Uint8Array): Buffer {
-  return zstdCompressSync(bytes, { chunkSize: 64 << 10, params: { [constants.ZSTD_c_compressionLevel]: 1 } })
+  return zstdCompressSync(bytes, { chunkSize: BLOCK_BYTES / 2, params: { [constants.ZSTD_c_compressionLevel]: 1 } })
 }
 
 /** Appends to one new pack. A write that fails loses nothing: the bytes wait in memory for the next try. */
@@ -25,9 +23,9 @@ export class PackWriter {
 
   constructor(pack: Pack) {
     this.pack = pack
-    this.#data = createFile(pack.dataPath)
+    this.#data = openNew(pack.dataPath)
     try {
-      this.#index = createFile(pack.indexPath)
+      this.#index = openNew(pack.indexPath)
     } catch (error) {
       closeSync(this.#data)
       throw error

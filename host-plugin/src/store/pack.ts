@@ -6,6 +6,8 @@ import { readAt } from './io.ts'
 
 /** The most that one blob holds. A longer file is a list of such chunks. */
 export const CHUNK_BYTES = 1 << 20
+/** Small files compress better and faster together, but reading one unpacks its whole block. */
+export const BLOCK_BYTES = 64 << 10
 export const HASH_BYTES = 32
 export const ROW_BYTES = 52
 
@@ -17,8 +19,8 @@ const CHECK = 48
 const IS_LIST = 2 ** 31
 
 const stored = Buffer.allocUnsafeSlow(CHUNK_BYTES + (CHUNK_BYTES >> 6))
-/** Neighbours are mostly read together. The stored block is still read and checked each time. */
-let unpacked: { pack: Pack; start: number; crc: number; bytes: Buffer } | undefined
+/** Neighbours are mostly read together. */
+let unpacked: { pack: Pack; start: number; bytes: Buffer } | undefined
 
 /** `<name>.pack`, a run of zstd blocks, and `<name>.index`, a row for each blob in them. */
 export class Pack {
@@ -32,6 +34,8 @@ export class Pack {
   dataBytes = 0
   /** As of the last look at the folder. */
   doomed = false
+  /** The checksums of the blocks that were read since the thread last paused, by their starts. */
+  readonly #justRead = new Map<number, number>()
 
   constructor(folder: string, name: string) {
     this.name = name
@@ -102,18 +106,19 @@ export class Pack {
 
   /** Whether the row and its block are on the disk as they were written. */
   isIntact(row: number): boolean {
-    return this.#readBlock(row) !== undefined
+    return this.#wasJustRead(row) || this.#readBlock(row) !== undefined
   }
 
   /** The row's blob, which the caller must not change, or `undefined` when it is gone or damaged. */
   read(row: number): Buffer | undefined {
-    const block = this.#readBlock(row)
-    if (!block) return undefined
     const start = this.#field(row, BLOCK_START)
-    if (unpacked?.pack !== this || unpacked.start !== start || unpacked.crc !== block.crc) {
-      unpacked = { pack: this, start, crc: block.crc, bytes: zstdDecompressSync(block.bytes, { chunkSize: 1 << 17 }) }
+    if (unpacked?.pack !== this || unpacked.start !== start) {
+      const block = this.#readBlock(row)
+      if (!block) return undefined
+      const chunkSize = Math.max(BLOCK_BYTES, this.#length(row) + 1)
+      unpacked = { pack: this, start, bytes: zstdDecompressSync(block, { chunkSize }) }
     }
-    return this.slice(row, unpacked.bytes)
+    return this.isIntact(row) ? this.slice(row, unpacked.bytes) : undefined
   }
 
   /** The bytes on disk that each row accounts for: itself, and its share of its block. */
@@ -139,7 +144,12 @@ export class Pack {
     for (const path of [this.dataPath, this.indexPath, this.doomPath]) rmSync(path, { force: true })
   }
 
-  #readBlock(row: number): { bytes: Buffer; crc: number } | undefined {
+  #wasJustRead(row: number): boolean {
+    const crc = this.#justRead.get(this.#field(row, BLOCK_START))
+    return crc !== undefined && this.#check(row, crc) === this.#field(row, CHECK)
+  }
+
+  #readBlock(row: number): Buffer | undefined {
     const bytes = stored.subarray(0, this.#field(row, BLOCK_LENGTH))
     try {
       if (readPart(this.dataPath, bytes, this.#field(row, BLOCK_START)) < bytes.length) return undefined
@@ -148,7 +158,10 @@ export class Pack {
       throw error
     }
     const crc = crc32(bytes)
-    return this.#check(row, crc) === this.#field(row, CHECK) ? { bytes, crc } : undefined
+    if (this.#check(row, crc) !== this.#field(row, CHECK)) return undefined
+    if (this.#justRead.size === 0) queueMicrotask(() => this.#justRead.clear())
+    this.#justRead.set(this.#field(row, BLOCK_START), crc)
+    return bytes
   }
 
   #check(row: number, blockCrc: number): number {

@@ -11,6 +11,9 @@ import type { Steps } from './steps.ts'
 /** The metadata that a change to a file moves. The ctime is there because the mtime can be put back. */
 export type StatKey = Pick<Stats, 'ctimeMs' | 'mtimeMs' | 'size' | 'ino' | 'mode'>
 
+/** `undefined` when nothing is at a path, and the error's code when that cannot be told. */
+export type Found = Stats | string | undefined
+
 /** Takes a blob, whose bytes are valid only during the call. */
 export type Sink = (hash: string, bytes: Uint8Array, isList?: boolean) => void
 
@@ -37,8 +40,7 @@ export function unheld(why: Unheld, { ino, mode, size, mtimeMs, ctimeMs }: StatK
   return { kind: 'unheld', why, stamp }
 }
 
-/** Gives `undefined` when nothing is at the path, and the error's code when that cannot be told. */
-export function look(path: string): Stats | string | undefined {
+export function look(path: string): Found {
   try {
     return lstatSync(fsPath(path), NO_THROW)
   } catch (error) {
@@ -47,7 +49,7 @@ export function look(path: string): Stats | string | undefined {
 }
 
 /** Reads what `look` found. Only the sink's errors are thrown. */
-export function* sight(path: string, found: ReturnType<typeof look>, maxBytes: number, sink: Sink): Steps<Sighting> {
+export function* sight(path: string, found: Found, maxBytes: number, sink: Sink): Steps<Sighting> {
   for (let tries = 1, stat = found; ; tries++, stat = look(path)) {
     if (stat === undefined) return { state: ABSENT }
     if (typeof stat === 'string') return { state: { kind: 'unheld', why: 'unreadable', stamp: stat } }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { crc32, zstdDecompressSync } from 'node:zlib'
 import { sha256 } from './blobs.ts'
 import { unlessMissing } from './errno.ts'
-import { createFile, writeAt } from './io.ts'
+import { openNew, writeAt } from './io.ts'
 import { ownedName } from './leases.ts'
 import { HASH_BYTES } from './pack.ts'
 import { compress } from './pack-writer.ts'
@@ -85,7 +85,7 @@ export function saveStatCache(path: string, top: Folder, maxRows: number): void 
   head.writeUInt32LE(count > 0 ? crc32(body, headCrc) : headCrc, 0)
 
   const temporary = join(dirname(path), ownedName('.tmp'))
-  const fd = createFile(temporary)
+  const fd = openNew(temporary)
   try {
     try {
       writeAt(fd, head, 0)

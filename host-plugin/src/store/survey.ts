@@ -7,7 +7,7 @@ import { type Exclusions, isBulkFolder } from './exclusions.ts'
 import { Holdings } from './holdings.ts'
 import { keyOf } from './leases.ts'
 import { prefixOf } from './paths.ts'
-import { look, PERMISSIONS, type Sighting, sameStat, sight, unheld } from './sighting.ts'
+import { type Found, look, PERMISSIONS, type Sighting, sameStat, sight, unheld } from './sighting.ts'
 import { runAtOnce, type Steps } from './steps.ts'
 import { Entry, EXCLUDED, Folder, NOT_SEEN } from './tree.ts'
 import type { Watcher } from './watcher.ts'
@@ -36,8 +36,6 @@ export interface SurveyParts extends Listener {
   clock: Clock
   watcher: Watcher
 }
-
-type Found = ReturnType<typeof look>
 
 /** The tree as last seen, and the rules for bringing one name in it up to date. What to look at is the caller's job. */
 export class Survey {

@@ -6,7 +6,7 @@ import { type Exclusions, isBulkFile } from './exclusions.ts'
 import { keyOf } from './leases.ts'
 import { CHUNK_BYTES } from './pack.ts'
 import { listNames } from './paths.ts'
-import { look, sameStat } from './sighting.ts'
+import { type Found, look, sameStat } from './sighting.ts'
 import type { StatCache } from './stat-cache.ts'
 import type { Steps } from './steps.ts'
 import type { Survey } from './survey.ts'
@@ -214,7 +214,7 @@ export class Walk {
     return isHeld
   }
 
-  *#read(folder: Folder, name: string, found: ReturnType<typeof look>): Steps {
+  *#read(folder: Folder, name: string, found: Found): Steps {
     const survey = this.#survey
     const old = folder.entries.get(name)
     const isChange = folder.before(name).kind !== 'unheld'
@@ -236,7 +236,7 @@ export class Walk {
     }
   }
 
-  #descend(parent: Folder, name: string, found: ReturnType<typeof look>): void {
+  #descend(parent: Folder, name: string, found: Found): void {
     const entry = parent.entries.get(name)
     const folder = entry?.folder
     if (entry?.value === ABSENT && parent.complete) this.#survey.put(parent, name, undefined)

@@ -1,7 +1,7 @@
 import { closeSync, type FSWatcher, readFileSync, rmSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { codeOf, isMissing } from './errno.ts'
-import { createFile } from './io.ts'
+import { openNew } from './io.ts'
 import { ownedName } from './leases.ts'
 import { fromBytes, fsPath, prefixOf } from './paths.ts'
 
@@ -121,7 +121,7 @@ export class Watcher {
     const name = ownedName('.tmp')
     const path = join(this.#cookieFolder, name)
     try {
-      closeSync(createFile(path))
+      closeSync(openNew(path))
       if (!this.#watches.has(this)) {
         this.#open(this, this.#cookieFolder, (seen) => seen === this.#cookie?.name && this.#cookie.arrived())
       }

@@ -3,6 +3,8 @@ import { isInside } from '../store/paths.ts'
 import type { Write } from './records.ts'
 import type { Explained, Workspace } from './workspace.ts'
 
+const QUIET_LOWERING_MS = 100
+
 /** Accepts the differences that end as one of these writes does. */
 export function madeBy(writes: readonly Write[]): Explained {
   const ends = new Map(writes.map(({ path, after }) => [path, after]))
@@ -49,10 +51,14 @@ export class Shields {
     }
   }
 
-  /** Lowers a shield once the caller's answer has gone out, as that reads each path again. */
+  /**
+   * Lowers a shield once the caller's answer has gone out, as that reads each path again. With no span open, nothing can
+   * be credited wrongly meanwhile, and it waits for the rest of the recall too.
+   */
   lowerSoon(lower: () => void): void {
     this.due.push(lower)
-    setImmediate(() => this.lowerDue())
+    if ([...this.workspaces.values()].some(({ spans }) => spans.length > 0)) setImmediate(() => this.lowerDue())
+    else setTimeout(() => this.lowerDue(), QUIET_LOWERING_MS)
   }
 
   /** A tool must not start while the baseline still has what a recall has replaced. */

@@ -163,6 +163,7 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
     },
     async close(): Promise<void> {
       clearTimeout(firstCleanUp)
+      shields.lowerDue()
       await windows.drain()
       await cleaning
       ledgers.flush()
