@@ -12,13 +12,20 @@ import { StatCache, savedName, saveStatCache } from './stat-cache.ts'
 import { runAtOnce, runInSlices } from './steps.ts'
 import { type Listener, Survey } from './survey.ts'
 import { Entry, EXCLUDED, type Folder } from './tree.ts'
-import { Walk, type WalkParts } from './walk.ts'
+import { Walk, type WalkOptions, type WalkParts } from './walk.ts'
 import { Watcher } from './watcher.ts'
 
 export type { Difference } from './survey.ts'
 
 /** A write through a memory map raises no event, so the watcher is relied on only this long after a full scan. */
 const WATCHER_TRUST_MS = 60_000
+
+const GAVE_WAY = Symbol('gave way')
+
+interface PassOptions extends WalkOptions {
+  /** Asked at each pause. */
+  givesWay?: () => boolean
+}
 
 export interface BaselineOptions extends Listener {
   root: string
@@ -41,10 +48,11 @@ export class Baseline {
   readonly #parts: WalkParts
   #blindSpots: string[] = []
   #lastPass: Promise<unknown> = Promise.resolve()
-  /** The pass that waits for its turn, which every call made until then can share. */
-  #nextPass: { isFull: boolean; done: Promise<void> } | undefined
-  /** When the last full scan began. */
-  #scannedAt: number | undefined
+  /** The refresh that waits for its turn, which every call made until then can share. */
+  #nextRefresh: { isUrgent: boolean; done: Promise<void> } | undefined
+  #scansBegun = 0
+  /** The last full scan that reached its end: which it was, and when it began. */
+  #scanned: { number: number; at: number } | undefined
   #closed = false
 
   constructor(options: BaselineOptions) {
@@ -74,19 +82,34 @@ export class Baseline {
   }
 
   /** Reports each difference, by a full scan that starts no earlier than this call. The first reports none. */
-  scan(): Promise<void> {
-    return this.#request(true)
+  async scan(): Promise<void> {
+    const begun = this.#scansBegun
+    const isDue = (): boolean => (this.#scanned?.number ?? 0) <= begun
+    const options = { calledAt: Date.now(), givesWay: () => this.#nextRefresh?.isUrgent === true }
+    await this.refresh()
+    while (isDue()) await this.#inTurn(async () => isDue() && this.#scanAll(options))
   }
 
-  /** Like `scan`, but looks only at what the watcher named, unless there is any doubt of it. */
-  refresh(): Promise<void> {
-    return this.#request(false)
+  /**
+   * Like `scan`, but looks only at what the watcher named, unless there is any doubt of it. One that `isUrgent` does not
+   * wait for a `scan` that is only looking for what the watcher missed, which then starts again.
+   */
+  refresh(isUrgent = false): Promise<void> {
+    this.#nextRefresh ??= {
+      isUrgent,
+      done: this.#inTurn(() => {
+        this.#nextRefresh = undefined
+        return this.#refresh()
+      }),
+    }
+    this.#nextRefresh.isUrgent &&= isUrgent
+    return this.#nextRefresh.done
   }
 
   /** Looks at one path now, and reports its difference. It stores a covered file whatever the budgets. */
   observe(path: string): FileState | undefined {
     const { survey, content } = this.#parts
-    survey.reports = this.#scannedAt === undefined ? 'known' : 'all'
+    survey.reports = this.#scanned ? 'all' : 'known'
     const entry = isInside(this.#root, path) && !this.#closed ? this.#examineDownTo(path) : undefined
     content.leases.flush()
     return entry && entry.value !== EXCLUDED ? entry.state : undefined
@@ -113,7 +136,7 @@ export class Baseline {
   /** Saves the stat cache, so that the next instance reads no unchanged file. */
   save(): void {
     const { survey, content } = this.#parts
-    if (this.#scannedAt === undefined || this.#closed) return
+    if (!this.#scanned || this.#closed) return
     content.sync()
     content.leases.tidy()
     const now = new Date()
@@ -135,36 +158,39 @@ export class Baseline {
     content.leases.flush()
   }
 
-  #request(isFull: boolean): Promise<void> {
-    if (this.#nextPass) {
-      this.#nextPass.isFull ||= isFull
-      return this.#nextPass.done
-    }
-    const done: Promise<void> = this.#lastPass.then(() => {
-      this.#nextPass = undefined
-      return this.#pass(pass.isFull)
-    })
-    const pass = { isFull, done }
-    this.#nextPass = pass
+  #inTurn(pass: () => Promise<unknown>): Promise<void> {
+    const done = this.#lastPass.then(pass).then(() => {})
     this.#lastPass = done.catch(() => this.#parts.watcher.doubt())
     return done
   }
 
-  async #pass(isFull: boolean): Promise<void> {
+  async #refresh(): Promise<void> {
     const { survey, watcher } = this.#parts
     const named = await watcher.take()
     this.#checkOpen()
-    const isFresh = this.#scannedAt !== undefined && Math.abs(Date.now() - this.#scannedAt) < WATCHER_TRUST_MS
-    if (!isFull && isFresh && named && this.#isRootUndisturbed(named)) {
+    const isFresh = this.#scanned && Math.abs(Date.now() - this.#scanned.at) < WATCHER_TRUST_MS
+    if (isFresh && named && this.#isRootUndisturbed(named)) {
       const untried = this.#blindSpots.filter((path) => !survey.unwatched.has(path))
       this.#blindSpots = [...new Set([...untried, ...(await this.#walk([...named, ...survey.unwatched]))])]
       if (!survey.foundNewLink) return
     }
-    const startedAt = Date.now()
+    await this.#scanAll()
+  }
+
+  async #scanAll(options?: PassOptions): Promise<void> {
+    const { survey } = this.#parts
+    const scan = { number: ++this.#scansBegun, at: Date.now() }
+    const unwatched = [...survey.unwatched]
     survey.unwatched.clear()
-    this.#blindSpots = [...(await (this.#scannedAt === undefined ? this.#firstWalk() : this.#walk([this.#root])))]
+    try {
+      this.#blindSpots = [...(await (this.#scanned ? this.#walk([this.#root], options) : this.#firstWalk()))]
+    } catch (error) {
+      for (const path of unwatched) survey.unwatched.add(path)
+      if (error === GAVE_WAY) return
+      throw error
+    }
     survey.foundNewLink = false
-    this.#scannedAt = startedAt
+    this.#scanned = scan
   }
 
   /** Nothing watches the root's parent. Node names an event on a watched folder itself like a child of that name. */
@@ -183,18 +209,20 @@ export class Baseline {
     try {
       leases.flush()
       blobs.refresh()
-      return await this.#walk([this.#root], cache)
+      return await this.#walk([this.#root], { cache })
     } finally {
       for (const key of cache.keys()) leases.unpin(key)
     }
   }
 
-  async #walk(paths: string[], cache?: StatCache): Promise<Set<string>> {
+  /** Gives the blind spots. */
+  async #walk(paths: string[], options: PassOptions = {}): Promise<Set<string>> {
     const { survey, content, exclusions } = this.#parts
-    const walk = new Walk(this.#parts, cache)
+    const walk = new Walk(this.#parts, options)
     const resume = (): void => {
       this.#checkOpen()
-      survey.reports = cache ? 'none' : 'all'
+      if (options.givesWay?.()) throw GAVE_WAY
+      survey.reports = options.cache ? 'none' : 'all'
       walk.resumed()
     }
     resume()

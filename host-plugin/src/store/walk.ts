@@ -26,6 +26,13 @@ export interface WalkParts {
   maxFiles: number
 }
 
+export interface WalkOptions {
+  /** The hashes that an earlier process saved. */
+  cache?: StatCache
+  /** A file that was read after this time is not read again just because it had only then been written. */
+  calledAt?: number
+}
+
 /**
  * One pass over the tree, or over some paths in it. Known folders come first, then new ones breadth first, then
  * those that look generated, and bulky new files last, so that a budget runs out on what matters least.
@@ -35,6 +42,7 @@ export class Walk {
   readonly #parts: WalkParts
   readonly #survey: Survey
   readonly #cache: StatCache | undefined
+  readonly #calledAt: number
   readonly #known: Folder[] = []
   readonly #fresh: Folder[] = []
   readonly #late: { folder: Folder; names?: string[] }[] = []
@@ -46,10 +54,11 @@ export class Walk {
   readonly #inPlace = new Set<Folder>()
   #spareFiles: Generator<[Folder, string], undefined> | undefined
 
-  constructor(parts: WalkParts, cache?: StatCache) {
+  constructor(parts: WalkParts, { cache, calledAt = Number.POSITIVE_INFINITY }: WalkOptions) {
     this.#parts = parts
     this.#survey = parts.survey
     this.#cache = cache
+    this.#calledAt = calledAt
   }
 
   /** To be called after each pause. */
@@ -59,6 +68,7 @@ export class Walk {
 
   /** Brings each path, and all below it, up to date. */
   *run(paths: Iterable<string>): Steps {
+    let isDone = false
     try {
       for (const path of paths) {
         const names = this.#survey.namesTo(path)
@@ -68,9 +78,10 @@ export class Walk {
         yield
       }
       yield* this.#drain()
-    } catch (error) {
-      for (const folder of this.#listed) folder.listed = false
-      throw error
+      isDone = true
+    } finally {
+      // A walk that fails or is ended has listed names that it never compared.
+      if (!isDone) for (const folder of this.#listed) folder.listed = false
     }
     this.#survey.top.complete = true
     for (const folder of this.#listed) folder.complete = !folder.crowded
@@ -161,7 +172,7 @@ export class Walk {
       if (!old && folder !== survey.top && this.#parts.exclusions.isPrivate(path, name)) continue
       if (this.#isHeld(folder, name) && !old?.folder) continue
       const found = look(path)
-      if (typeof found === 'object' && old?.isFile && !old.racySince && sameStat(old, found)) {
+      if (typeof found === 'object' && old?.isFile && this.#isTrusted(old) && sameStat(old, found)) {
         survey.watchOver(folder, path, found)
         if (!this.#canHoldNow(name, old)) continue
       } else if (found === 'EACCES' && folder !== survey.top) {
@@ -176,6 +187,10 @@ export class Walk {
       yield* this.#read(folder, name, found)
       looks = LOOKS_PER_STEP
     }
+  }
+
+  #isTrusted({ racySince }: Entry): boolean {
+    return racySince === 0 || racySince > this.#calledAt
   }
 
   /** Whether a file that is watched by its metadata alone may be read after all. */
@@ -218,8 +233,13 @@ export class Walk {
     const survey = this.#survey
     const old = folder.entries.get(name)
     const isChange = folder.before(name).kind !== 'unheld'
-    const store = typeof found !== 'object' || survey.holdings.admits(name, found.size, old, isChange)
-    const entry = yield* survey.read(folder, name, found, store)
+    // Confirming the bytes that are held takes no room.
+    const mayBeHeld = typeof found === 'object' && typeof old?.value === 'string' && sameStat(old, found)
+    let entry = mayBeHeld ? yield* survey.read(folder, name, found, false) : undefined
+    if (!mayBeHeld || entry?.value !== old.value) {
+      const store = typeof found !== 'object' || survey.holdings.admits(name, found.size, old, isChange)
+      entry = yield* survey.read(folder, name, found, store)
+    }
     // A long read pauses, and what `observe` saw meanwhile is newer.
     if (folder.gone || folder.entries.get(name) !== old || this.#isHeld(folder, name)) return
     if (entry) survey.set(folder, name, entry)

@@ -41,7 +41,7 @@ export class Edits {
     const paths = realPathChain(target)
     const path = paths.at(-1) as string
     // A removal is dated by its folder, which this edit is about to stamp.
-    await Promise.all(shields.watching(path).map((workspace) => workspace.refresh()))
+    await Promise.all(shields.watching(path).map((workspace) => workspace.refresh(true)))
     const before = new Map(paths.map((each) => [each, content.capture(each)]))
     const { session, anchor, tool } = site
     const id = recordId()

@@ -33,6 +33,8 @@ export class Windows {
   private readonly backgrounds = new Map<string, Background>()
   /** The scans still owed, each with its session. */
   private readonly closing = new Map<Promise<void>, string>()
+  /** Those owed since before their session's latest message. */
+  private readonly beforeMessage = new WeakSet<Promise<void>>()
   private readonly board: ActivityBoard
   private readonly onError: (error: unknown) => void
 
@@ -47,7 +49,12 @@ export class Windows {
 
   /** Gives the window's id once all that came before it is known to be someone else's. */
   async open(workspace: Workspace, site: CallSite): Promise<string> {
-    await workspace.refresh()
+    // A write that the watcher missed, and that this window then overwrites, counts for this window. That is harmless
+    // only where the scans still owed are for the same session and the same message.
+    const follows = [...this.closing].every(
+      ([scan, owner]) => owner === site.session.id && !this.beforeMessage.has(scan),
+    )
+    await workspace.refresh(follows)
     const end = this.board.begin({ sessionId: site.session.id, path: workspace.root }, 'window')
     const span = workspace.open(site.session, 'window', site.tool, site.anchor)
     this.windows.set(span.id, { site, workspace, span, end })
@@ -73,6 +80,7 @@ export class Windows {
 
   /** What the session's background and its subagents' open windows change from now on stands after `anchor`. */
   advance(sessionId: string, anchor: string): void {
+    for (const scan of this.owedBy(sessionId)) this.beforeMessage.add(scan)
     for (const { workspace, span } of [...this.windows.values(), ...this.backgrounds.values()])
       if (span.sessionId === sessionId) workspace.moveAnchor(span, anchor)
   }
@@ -86,7 +94,7 @@ export class Windows {
 
   /** Resolves once each window that the session has closed so far has its record. */
   async settled(sessionId: string): Promise<void> {
-    await Promise.all([...this.closing].flatMap(([scan, owner]) => (owner === sessionId ? scan : [])))
+    await Promise.all(this.owedBy(sessionId))
   }
 
   /** Before the thread ends. What is still running stays unclosed in the ledger, as nobody will be watching. */
@@ -104,6 +112,10 @@ export class Windows {
     if (background.span.closedAt === undefined) await background.workspace.settle()
     await this.settled(sessionId)
     return { live: background.span.closedAt === undefined ? [background.span.id] : [], strays: background.strays }
+  }
+
+  private owedBy(sessionId: string): Promise<void>[] {
+    return [...this.closing].flatMap(([scan, owner]) => (owner === sessionId ? scan : []))
   }
 
   private async finish({ site, workspace, span, end }: Window, calls: readonly string[], job: boolean): Promise<void> {

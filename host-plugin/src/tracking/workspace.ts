@@ -55,9 +55,9 @@ export class Workspace {
   }
 
   /** Brings the baseline up to now, as it must be before anyone writes. */
-  async refresh(): Promise<void> {
+  async refresh(isUrgent = false): Promise<void> {
     try {
-      await this.baseline.refresh()
+      await this.baseline.refresh(isUrgent)
     } finally {
       this.record()
     }

@@ -69,6 +69,15 @@ export class Agent {
     }
   }
 
+  /** Runs a command, and goes on while the scan after it is still owed. */
+  async hurry(change: () => unknown): Promise<void> {
+    const { engine } = this.desk
+    const { site, proves } = this.call('bash')
+    const id = await engine.openWindow(site)
+    change()
+    engine.closeWindow(this.ref.id, id, proves, false)
+  }
+
   async shell(change: Tree | (() => unknown)): Promise<void> {
     const close = await this.open()
     await (typeof change === 'function' ? change() : this.desk.write(change))

@@ -5,7 +5,7 @@ import { afterEach, describe, it } from 'mocha'
 import { isSettled } from '../../../host-plugin/src/store/clock.ts'
 import { workspace, writeTree } from '../../rig/tree.ts'
 import { closeAll, manyFiles, open, scanned } from './open.ts'
-import { failWith, later, noise, touchedBy, withFs } from './store-rig.ts'
+import { failWith, later, noise, stall, touchedBy, withFs } from './store-rig.ts'
 
 describe('a baseline', () => {
   afterEach(closeAll)
@@ -107,13 +107,16 @@ describe('a baseline', () => {
   it('names a folder that it cannot list, and takes nothing in it for removed or created', async () => {
     const rig = await scanned({ 'd/same': '1', 'd/edited': '1' })
     writeTree(rig.root, { 'd/new': '1', 'd/edited': '22' })
-    const denied = await withFs(
-      'readdirSync',
-      (real, ...args) => (args[0] === rig.at('d') ? failWith('EACCES') : real(...args)),
-      () => rig.changes(),
-    )
-    assert.deepEqual([denied, rig.baseline.blindSpots], [[], [rig.at('d')]])
-    assert.deepEqual(await rig.changes('refresh'), ['d/edited: not-seen > 22', 'd/new: not-seen > 1'])
+    // So late, the watcher's names are not used, and only a listing can find the files.
+    await later(120_000, async () => {
+      const denied = await withFs(
+        'readdirSync',
+        (real, ...args) => (args[0] === rig.at('d') ? failWith('EACCES') : real(...args)),
+        () => rig.changes(),
+      )
+      assert.deepEqual([denied, rig.baseline.blindSpots], [[], [rig.at('d')]])
+      assert.deepEqual(await rig.changes('refresh'), ['d/edited: not-seen > 22', 'd/new: not-seen > 1'])
+    })
     assert.deepEqual(rig.baseline.blindSpots, [])
   })
 
@@ -177,6 +180,44 @@ describe('a baseline', () => {
         looked.filter((name) => name.endsWith('.txt')),
         ['d/3.txt'],
       )
+    })
+
+    it('lets an urgent refresh overtake a scan at any point, which still finds all that the watcher missed', async () => {
+      const deaf = (watch: (...args: unknown[]) => unknown, path: unknown, options: unknown, listener: unknown) =>
+        watch(path, options, String(path).includes('unheard') ? () => {} : listener)
+      let overtaken = 0
+      for (let at = 1; at < 16; at++) {
+        const tree = { heard: '1', 'unheard/gone/a': '1', 'unheard/b': '1', ...manyFiles('z', 70) }
+        const rig = await withFs('watch', deaf, () => scanned(tree))
+        fs.rmSync(rig.at('unheard/gone'), { recursive: true })
+        writeTree(rig.root, { 'unheard/b': '2', 'unheard/c': '2', 'unheard/d': '2', 'unheard/new/deep/e': '2' })
+        const order: string[] = []
+        let looks = 0
+        const interrupt = (lstat: (...args: unknown[]) => unknown, ...args: unknown[]) => {
+          if (String(args[0]).includes('unheard') && ++looks === at) {
+            writeTree(rig.root, { heard: '2' })
+            void rig.baseline.refresh(true).then(() => order.push('refresh'))
+            stall(15)
+          }
+          return lstat(...args)
+        }
+        await later(1000, () => withFs('lstatSync', interrupt, () => rig.baseline.scan()))
+        if (order.length > 0) overtaken++
+        assert.deepEqual(
+          (await rig.changes('refresh')).filter((line) => line.startsWith('unheard')),
+          [
+            'unheard/b: 1 > 2',
+            'unheard/c: absent > 2',
+            'unheard/d: absent > 2',
+            'unheard/gone/a: 1 > absent',
+            'unheard/gone: folder > absent',
+            'unheard/new/deep/e: absent > 2',
+            'unheard/new/deep: absent > folder',
+            'unheard/new: absent > folder',
+          ],
+        )
+      }
+      assert.ok(overtaken >= 10, `${overtaken}`)
     })
 
     it('misses nothing when events in another workspace overflow the queue', async () => {

@@ -132,6 +132,11 @@ export async function touchedBy(rig: Rig, name: 'openSync' | 'lstatSync', task: 
   return [...paths].sort()
 }
 
+/** Holds the thread, as a slow disk would. */
+export function stall(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+}
+
 export function failWith(code: string): never {
   throw Object.assign(new Error(code), { code })
 }
