@@ -1,13 +1,12 @@
 import { closeSync, fdatasyncSync, fstatSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { constants, zstdCompressSync } from 'node:zlib'
 import { syncFolder } from './durable.ts'
 import { openNew, writeAt } from './io.ts'
-import { BLOCK_BYTES, CHUNK_BYTES, type Pack, ROW_BYTES } from './pack.ts'
+import { CHUNK_BYTES, type Pack, ROW_BYTES } from './pack.ts'
+import { compress } from './zstd.ts'
 
-export function compress(bytes: Uint8Array): Buffer {
-  return zstdCompressSync(bytes, { chunkSize: BLOCK_BYTES / 2, params: { [constants.ZSTD_c_compressionLevel]: 1 } })
-}
+/** Small files compress better and faster together, but reading one unpacks its whole block. */
+const BLOCK_BYTES = 64 << 10
 
 /** Appends to one new pack. A write that fails loses nothing: the bytes wait in memory for the next try. */
 export class PackWriter {

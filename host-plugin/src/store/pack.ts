@@ -1,13 +1,12 @@
 import { closeSync, existsSync, openSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { crc32, zstdDecompressSync } from 'node:zlib'
+import { crc32 } from 'node:zlib'
 import { codeOf, isMissing, unlessMissing } from './errno.ts'
 import { readAt } from './io.ts'
+import { decompress } from './zstd.ts'
 
 /** The most that one blob holds. A longer file is a list of such chunks. */
 export const CHUNK_BYTES = 1 << 20
-/** Small files compress better and faster together, but reading one unpacks its whole block. */
-export const BLOCK_BYTES = 64 << 10
 export const HASH_BYTES = 32
 export const ROW_BYTES = 52
 
@@ -115,8 +114,7 @@ export class Pack {
     if (unpacked?.pack !== this || unpacked.start !== start) {
       const block = this.#readBlock(row)
       if (!block) return undefined
-      const chunkSize = Math.max(BLOCK_BYTES, this.#length(row) + 1)
-      unpacked = { pack: this, start, bytes: zstdDecompressSync(block, { chunkSize }) }
+      unpacked = { pack: this, start, bytes: decompress(block) }
     }
     return this.isIntact(row) ? this.slice(row, unpacked.bytes) : undefined
   }

@@ -1,14 +1,14 @@
 import { closeSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { crc32, zstdDecompressSync } from 'node:zlib'
+import { crc32 } from 'node:zlib'
 import { sha256 } from './blobs.ts'
 import { unlessMissing } from './errno.ts'
 import { openNew, writeAt } from './io.ts'
 import { ownedName } from './leases.ts'
 import { HASH_BYTES } from './pack.ts'
-import { compress } from './pack-writer.ts'
 import type { StatKey } from './sighting.ts'
 import type { Folder } from './tree.ts'
+import { compress, decompress } from './zstd.ts'
 
 export const SAVED_SUFFIX = '.baseline'
 const FIELDS = ['ctimeMs', 'mtimeMs', 'size', 'ino'] as const
@@ -30,7 +30,7 @@ export class StatCache {
     this.#rows = Buffer.alloc(0)
     if (!file || file.length < 8 || file.readUInt32LE(0) !== crc32(file.subarray(4))) return
     const rowsStart = 8 + file.readUInt32LE(4)
-    const folders: [string, string, number][] = JSON.parse(zstdDecompressSync(file.subarray(8, rowsStart)).toString())
+    const folders: [string, string, number][] = JSON.parse(decompress(file.subarray(8, rowsStart)).toString())
     for (const [folder, names, first] of folders) this.#folders.set(folder, { names, first })
     this.#rows = file.subarray(rowsStart)
   }
