@@ -8,6 +8,8 @@ import { packaged, until } from '../rig/index.ts'
 
 const RETRY_MS = 10_000
 const STILL_MS = 250
+/** Outlasts a hover that a late redraw takes away again. */
+const HOVER_MS = 1500
 
 function succeeds(step: Promise<void>): Promise<boolean> {
   return step.then(
@@ -93,6 +95,17 @@ export class Workbench {
       clicked = true
       return succeeds(effect.waitFor({ state, timeout: RETRY_MS }))
     })
+  }
+
+  /** Gives the hover with this text. A redraw cancels a hover, and only a pointer that arrives anew brings it back. */
+  async hover(target: Locator, text: string): Promise<Locator> {
+    const hover = this.page.locator('.monaco-hover', { hasText: text })
+    await until(`the hover of ${target}`, async () => {
+      await this.page.mouse.move(0, 0)
+      await target.hover()
+      return succeeds(sleep(HOVER_MS).then(() => hover.waitFor({ timeout: RETRY_MS })))
+    })
+    return hover
   }
 
   /** Clicks a button that shows while the pointer is over its row. */
