@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url'
 import { IDLE_MS } from '../host-plugin/src/worker/client.ts'
 import { bash, type Reply, read, type Step, say, scratch } from '../test/rig/index.ts'
 import { type Arena, directEdit, type Player, reportStore, shellEdit } from './arena.ts'
+import { bareRestore } from './floor.ts'
 import { gaps, recallByCommand, recallBySocket } from './host.ts'
 import { count, interleaved, mb, median, ms, row, timed, times } from './report.ts'
 import { spread } from './trees.ts'
@@ -80,12 +81,12 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
   const plans: number[] = []
   /** Changes the files and takes that back, and checks that every byte has returned. */
   const trial =
-    (change: (names: string[]) => Promise<() => Promise<number>>) =>
+    (change: (names: string[], before: Buffer[]) => Promise<() => Promise<number>>) =>
     async (round: number): Promise<number> => {
       const names = spread(tree, files, round)
       const contents = () => names.map((name) => readFileSync(join(tree.root, name)))
       const before = contents()
-      const takeBack = await change(names)
+      const takeBack = await change(names, before)
       assert.notDeepEqual(contents(), before)
       await sleep(PAUSE_MS)
       const time = await takeBack()
@@ -112,6 +113,10 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
       await git.api.capture()
       return () => timed(() => git.api.restore(checkpoint))
     }),
+    floor: trial(async (names, before) => {
+      directEdit(tree, names)
+      return () => bareRestore(tree, names, before)
+    }),
   })
   for (const [how, own, note] of [
     ['by the command', time.command, ''],
@@ -123,6 +128,7 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
       ratio >= target,
     ])
   }
+  row(`The disk's floor for ${count(files)} files`, ms(time.floor), `git: ${times(time.git / time.floor)}`)
 }
 
 async function recall(arena: Arena): Promise<void> {
