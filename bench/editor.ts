@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict'
 import { statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { scratch, workspace } from '../test/rig/index.ts'
 import { Host } from './host.ts'
-import { count, heading, median, ms, row, timed } from './report.ts'
+import { count, heading, interleaved, median, ms, row, timed } from './report.ts'
 import type { Settings } from './settings.ts'
 
 const SESSIONS = 500
+const SETTLE_MS = 2000
 
 export async function sidebar({ tarball, rounds }: Settings): Promise<void> {
   heading(`The sidebar, with ${SESSIONS} sessions`)
@@ -22,17 +24,18 @@ export async function sidebar({ tarball, rounds }: Settings): Promise<void> {
     const client = await dsh.connect()
     assert.equal((await client.call('sessions', { folders: [folder] })).length, SESSIONS)
   }
-  const [first, again] = [[] as number[], [] as number[]]
-  for (let round = 0; round < Math.ceil(rounds / 2); round++) {
+  const afterStart = (wait: number) => async (): Promise<number> => {
     await dsh.restart()
     await dsh.connect()
-    first.push(await timed(list))
-    again.push(await timed(list))
+    await sleep(wait)
+    return timed(list)
   }
-  row('From connecting to the rows, in a new DSH', ms(median(first)), `${ms(median(again))} the next time`, [
-    'under 500 ms',
-    median(first) < 500,
-  ])
+  const time = await interleaved(Math.ceil(rounds / 2), {
+    'has just started': afterStart(0),
+    runs: afterStart(SETTLE_MS),
+  })
+  for (const [when, wait] of Object.entries(time))
+    row(`From the first connection to the rows, in a DSH that ${when}`, ms(wait), '', ['under 500 ms', wait < 500])
   const loaded = await probe.logsLoaded()
   await (await dsh.connect()).call('view', { sessionId })
   row('Logs loaded', count(loaded), `${await probe.logsLoaded()} once a row is expanded`, ['none', loaded === 0])

@@ -97,6 +97,7 @@ export function apply(ctx: Context, config: Config): void {
     const hasCommand = claimNames(ctx, { config, service, sessions, command, kinds, warn })
     pageInfo.resolve({ commandName: hasCommand ? config.commandName : undefined, quarantineFolder: layout.quarantine })
     if (!hostRefusal) watchRoots(ctx, roster, warn)
+    sessions.listAhead().catch(warn)
     const info = () => ({ canResume: sessions.canResume, webUrl: webUrl(ctx) })
     if (store)
       server = startSocketServer(layout.hosts, { service, pushes: roster.pushes, info }).catch(

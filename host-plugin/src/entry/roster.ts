@@ -89,10 +89,15 @@ export class Roster implements RootListener {
     const verdicts = new Map<string, boolean>()
     const related = (cwd: string): boolean =>
       roots?.some((root) => isInside(root, realPath(cwd)) || isInside(realPath(cwd), root)) ?? true
-    const summaries = await this.parts.sessions.list(
+    const { found, late } = await this.parts.sessions.list(
       (cwd) => verdicts.get(cwd) ?? verdicts.set(cwd, related(cwd)).get(cwd) === true,
     )
-    return summaries.map((summary) => this.withState(summary))
+    late
+      .then((summaries) => {
+        for (const summary of summaries) this.pushes.emit('sessionChanged', this.withState(summary))
+      })
+      .catch(this.parts.onError)
+    return found.map((summary) => this.withState(summary))
   }
 
   /** The log of a root session, to read. */

@@ -88,7 +88,7 @@ export type Progress = z.infer<typeof Progress>
 
 /** What a host pushes to each client that said `hello`. */
 export const NOTIFICATIONS = {
-  /** The summary or the view of a session that this process holds, or just let go, is different now. */
+  /** The summary or the view of a session that this process holds, or just let go, is different now; or `sessions` answered before DSH had found this one. */
   sessionChanged: SessionSummary,
   quarantineChanged: z.object({}),
   /** Sent only to the client whose `apply` or `fold` it is. A session runs one at a time. */

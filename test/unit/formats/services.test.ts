@@ -83,7 +83,7 @@ describe('the services of a current DSH', () => {
     it(`list a cold session with its title, from the cache of ${what}`, async () => {
       const sessions = sessionsOf(host({ sessionPersistence: storeOf([]), sessionProjectionCache }))
       const summary = { id: 'session', title: 'Fix it', cwd: '/project', updatedAt, state: 'cold' }
-      assert.deepEqual(await sessions.list(() => true), [summary])
+      assert.deepEqual((await sessions.list(() => true)).found, [summary])
     })
   }
 
