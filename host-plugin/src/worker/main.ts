@@ -1,12 +1,15 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { type Progress, toRefusal } from '../protocol/index.ts'
 import { createEngine, type Engine, type EngineOptions } from './engine.ts'
+import { garbageCollector } from './garbage.ts'
 import type { FromWorker, ToWorker } from './messages.ts'
 
 const port = parentPort as MessagePort
 const post = (message: FromWorker): void => port.postMessage(message)
 const cancellers = new Map<number, AbortController>()
 let engine: Engine | undefined
+let running = 0
+const collectSoon = garbageCollector(() => running > 0)
 
 port.on('message', async (message: ToWorker) => {
   if ('cancel' in message) return cancellers.get(message.cancel)?.abort()
@@ -16,6 +19,7 @@ port.on('message', async (message: ToWorker) => {
     cancellers.set(id, controller)
     args.push({ signal: controller.signal, onProgress: (progress: Progress) => post({ id, progress }) })
   }
+  running++
   try {
     // A store that cannot be opened refuses each call, and is tried again at the next.
     engine ??= createEngine(workerData as EngineOptions, (log) => post({ log }))
@@ -26,5 +30,7 @@ port.on('message', async (message: ToWorker) => {
     post({ id, refusal: toRefusal(error) })
   } finally {
     cancellers.delete(id)
+    running--
+    collectSoon()
   }
 })
