@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import type { Locator } from 'playwright-core'
 import { screenshot } from '../rig/browser.ts'
-import { bash, hang, say, useDsh, write } from '../rig/index.ts'
-import { chat, eventually, HOSTILE, HOSTILE_NAME, Tab } from './page.ts'
+import { bash, hang, say, until, useDsh, write } from '../rig/index.ts'
+import { chat, eventually, HOSTILE, HOSTILE_NAME, says, Tab } from './page.ts'
 
 const LINES = Array.from({ length: 40 }, (_, index) => `line ${index + 1}\n`).join('')
 
@@ -42,37 +42,31 @@ describe("DSH's page: the recall dialog", () => {
     await tab.open(session)
     await tab.preview('M2')
 
-    assert.deepEqual(await files(), [
+    await eventually(files, [
       `D ${HOSTILE_NAME} +0 -1 to quarantine`,
       'M a.txt +1 -1 restore',
       '? big.bin not covered: over the size limit',
       'M both.txt +1 -1 conflict with your edit',
       'M keep.txt +1 -1 restore',
     ])
-    const text = await tab.dialog.innerText()
-    for (const part of [
+    await says(
+      tab.dialog,
       `M2 ${HOSTILE}`,
       'Coverage: partial',
       'conflict with your edits in both.txt',
       'Files: 3 of 5 ticked',
-    ])
-      assert.ok(text.includes(part), part)
-    assert.match(text, new RegExp(`goes to the quarantine: .*quarantine.${session.id}`))
+    )
+    assert.match(await tab.dialog.innerText(), new RegExp(`goes to the quarantine: .*quarantine.${session.id}`))
     assert.ok(await box('big.bin').isDisabled())
 
-    const diffOf = async (name: string): Promise<string[]> => {
+    const opens = async (name: string, lines: string[]): Promise<void> => {
       await tab.dialog.locator('.rewind-opener', { hasText: name }).click()
-      return (await tab.dialog.getByRole('region', { name: `Changes to ${name}` }).innerText()).split('\n')
+      const diff = tab.dialog.getByRole('region', { name: `Changes to ${name}` })
+      await eventually(() => diff.innerText(), lines.join('\n'))
     }
     const context = (...numbers: number[]): string[] => numbers.map((number) => ` line ${number}`)
-    assert.deepEqual(await diffOf('a.txt'), [
-      '@@ -17,7 +17,7 @@',
-      ...context(17, 18, 19),
-      '-changed',
-      '+line 20',
-      ...context(21, 22, 23),
-    ])
-    assert.deepEqual((await diffOf(HOSTILE_NAME)).slice(1), [`-${HOSTILE}`])
+    await opens('a.txt', ['@@ -17,7 +17,7 @@', ...context(17, 18, 19), '-changed', '+line 20', ...context(21, 22, 23)])
+    await opens(HOSTILE_NAME, ['@@ -1,1 +0,0 @@', `-${HOSTILE}`])
     await screenshot(tab.page, 'web-dialog')
 
     await box('both.txt').check()
@@ -199,8 +193,8 @@ describe("DSH's page: the recall dialog", () => {
     const size = tab.page.viewportSize() ?? assert.fail('The page has no size.')
     for (const window of [{ width: 640, height: 420 }, size]) {
       await tab.page.setViewportSize(window)
-      assert.ok(await inView(tab.dialog.locator('button:text-is("Recall")')), 'the button')
-      assert.ok(await inView(tab.dialog.getByText('Coverage: full')), 'the verdict')
+      await until('the button', () => inView(tab.dialog.locator('button:text-is("Recall")')))
+      await until('the verdict', () => inView(tab.dialog.getByText('Coverage: full')))
       await screenshot(tab.page, `web-1000-files-${window.width}`)
     }
     await tab.dialog.locator('label > [type=checkbox]').uncheck()

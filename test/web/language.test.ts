@@ -1,7 +1,6 @@
-import assert from 'node:assert/strict'
 import { screenshot } from '../rig/browser.ts'
 import { bash, say, useDsh } from '../rig/index.ts'
-import { chat, Tab } from './page.ts'
+import { chat, says, Tab } from './page.ts'
 
 // DSH saves the choice of language, so this has a DSH of its own.
 describe("DSH's page: in Chinese, in the dark theme", () => {
@@ -24,9 +23,7 @@ describe("DSH's page: in Chinese, in the dark theme", () => {
     await tab.preview('把问候语改成中文', '撤回此消息')
     await tab.dialog.locator('.rewind-opener', { hasText: 'a.txt' }).click()
     await tab.dialog.getByText('+旧').waitFor()
-    const text = await tab.dialog.innerText()
-    for (const part of ['覆盖：部分', '与你的修改冲突：b.txt', '文件：已勾选 2 / 3', '移入隔离区'])
-      assert.ok(text.includes(part), part)
+    await says(tab.dialog, '覆盖：部分', '与你的修改冲突：b.txt', '文件：已勾选 2 / 3', '移入隔离区')
     await screenshot(tab.page, 'web-dialog-zh-dark')
     await tab.confirm('撤回')
     await tab.result.getByText('消息已撤回。').waitFor()

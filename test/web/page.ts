@@ -22,6 +22,11 @@ export async function eventually<T>(read: () => T | Promise<T>, expected: T): Pr
   })
 }
 
+/** Waits for each part to show there. A row of a list has no text until the browser has drawn it. */
+export function says(place: Locator, ...parts: string[]): Promise<void> {
+  return eventually(() => place.innerText().then((text) => parts.filter((part) => !text.includes(part))), [])
+}
+
 /** Plays turns in which `M1` is answered by `A1`, and so on. */
 export async function chat(session: Session, ...numbers: (number | string)[]): Promise<void> {
   for (const number of numbers) await session.turn(`M${number}`, say(`A${number}`))

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { QUARANTINE_FOLDER } from '../../host-plugin/src/protocol/index.ts'
 import { screenshot } from '../rig/browser.ts'
 import { bash, say, useDsh, write } from '../rig/index.ts'
-import { chat, eventually, HOSTILE, HOSTILE_NAME, Tab } from './page.ts'
+import { chat, eventually, HOSTILE, HOSTILE_NAME, says, Tab } from './page.ts'
 
 describe("DSH's page: settings and links", () => {
   const rig = useDsh()
@@ -39,7 +39,8 @@ describe("DSH's page: settings and links", () => {
       (await editor.call('quarantine', {})).flatMap(({ files }) => files.map(({ label }) => label))
 
     await tab.button(`Discard ${HOSTILE_NAME}`).click()
-    assert.ok((await tab.dialog.innerText()).includes(HOSTILE_NAME))
+    await tab.button('Cancel').waitFor()
+    await says(tab.dialog, HOSTILE_NAME)
     await screenshot(tab.page, 'web-discard')
     await tab.button('Cancel').click()
     assert.equal((await kept()).length, 4)

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { screenshot } from '../rig/browser.ts'
-import { bash, call, read, say, together, until, useDsh } from '../rig/index.ts'
-import { chat, eventually, HOSTILE, Tab } from './page.ts'
+import { bash, call, read, say, together, useDsh } from '../rig/index.ts'
+import { chat, eventually, HOSTILE, says, Tab } from './page.ts'
 
 const LONG = 'a line of the notes\n'.repeat(200)
 
@@ -42,7 +42,7 @@ describe("DSH's page: the transcript", () => {
     await chat(session, '2b')
     await tab.open(session)
     await tab.shows('M1', 'A1', 'M2b', 'A2b')
-    assert.equal(await tab.rows('command').count(), 0)
+    await eventually(() => tab.rows('command').count(), 0)
     await session.run('/rewind switch 1')
     await tab.shows('M1', 'A1', 'M2', 'A2')
     await chat(session, 3)
@@ -143,13 +143,13 @@ describe("DSH's page: the transcript", () => {
     assert.doesNotMatch(await tab.transcriptText(), /notes\.txt|8421/)
     const fold = tab.rows('dsh-rewind-fold')
     await fold.getByRole('button').click()
-    assert.ok((await fold.innerText()).includes(`Findings: the port is 8421.\n${HOSTILE}`))
+    await says(fold, `Findings: the port is 8421.\n${HOSTILE}`)
     await screenshot(tab.page, 'web-fold')
 
     await fold.getByRole('button', { name: 'Unfold' }).click()
     await tab.confirm('Unfold')
     await tab.shows('M1', 'Exploring', 'A1')
-    assert.equal(await tab.rows('tool-call').count(), 3)
+    await eventually(() => tab.rows('tool-call').count(), 3)
     await tab.page.reload()
     await tab.shows('M1', 'Exploring', 'A1')
   })
@@ -196,9 +196,9 @@ describe("DSH's page: the transcript", () => {
     await session.run('/rewind 1')
     await tab.open(session)
     await tab.shows('M1', 'A1', 'M2', 'A2')
-    assert.equal(await tab.rows('manual-compaction').count(), 1)
+    await eventually(() => tab.rows('manual-compaction').count(), 1)
     await session.run('/rewind 1')
     await tab.shows('M1', 'A1')
-    await until('the compaction to go', async () => (await tab.rows('manual-compaction').count()) === 0)
+    await eventually(() => tab.rows('manual-compaction').count(), 0)
   })
 })

@@ -14,6 +14,9 @@ function signed(sign: string, text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g)?.map((line) => sign + line.replace(/\n$/, '')) ?? []
 }
 
+/** An empty range names the line before it. */
+const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`
+
 /** The lines of a unified diff, or nothing where the host found no text to compare. */
 async function linesOf(
   host: Host,
@@ -36,7 +39,7 @@ async function linesOf(
   // Two texts that differ too much to align are shown whole, which is as true a diff.
   if (!patch) return [...signed('-', before), ...signed('+', after)]
   return patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
     ...lines,
   ])
 }
