@@ -107,6 +107,18 @@ describe("DSH's page: the recall dialog", () => {
     )
   })
 
+  it('marks the changed lines of a file that is not UTF-8, and shows the target of a link', async () => {
+    const session = await rig.session({ 'gbk.txt': Buffer.from('a\n\xd6\xd0\n', 'latin1') })
+    await session.turn('M1', bash(String.raw`printf 'a\n\316\304\n' > gbk.txt; ln -s 目标 link`), say('A1'))
+    await tab.open(session)
+    await tab.preview('M1')
+    for (const name of ['gbk.txt', 'link']) await tab.dialog.locator('.rewind-opener', { hasText: name }).click()
+    await eventually(
+      () => tab.dialog.locator('[data-sign]:not([data-sign="@"])').allTextContents(),
+      [' a', '-\ufffd\ufffd', '+\ufffd\ufffd', '-目标'],
+    )
+  })
+
   it('lists messages, the undo and branches for the bare command, under its configured name', async () => {
     const session = await rig.session()
     await chat(session, 1, 2)

@@ -23,7 +23,9 @@ function onVisibility(listener: () => void): () => void {
 }
 
 function attach({ shell }: App, sessionId: string, actions: InputActions, { images }: Draft): string[] {
-  const files = images.map(({ data, name, mediaType }) => new File([bytesOf(data)], name ?? '', { type: mediaType }))
+  const files = images.map(
+    ({ data, name, mediaType }) => new File([bytesOf(atob(data))], name ?? '', { type: mediaType }),
+  )
   const conversation = shell.get('conversation')
   const drafts = conversation?.createDrafts?.(sessionId, files) ?? conversation?.createDraftImages?.(files) ?? []
   const ids = drafts.map(({ id }) => id)

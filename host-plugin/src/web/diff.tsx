@@ -9,6 +9,7 @@ import { useAnswer } from './store.ts'
 const CONTEXT_LINES = 3
 /** The cost of a diff grows with the square of this. */
 const MAX_EDITED_LINES = 2000
+const UTF8 = new TextDecoder()
 
 function signed(sign: string, text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g)?.map((line) => sign + line.replace(/\n$/, '')) ?? []
@@ -17,7 +18,7 @@ function signed(sign: string, text: string): string[] {
 /** An empty range names the line before it. */
 const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`
 
-/** The lines of a unified diff, or nothing where the host found no text to compare. */
+/** The lines of a unified diff, one character to a byte, or nothing where the host found no text to compare. */
 async function linesOf(
   host: Host,
   sessionId: string,
@@ -26,12 +27,12 @@ async function linesOf(
 ): Promise<string[] | undefined> {
   const sides = [diff.before, diff.after]
   if (!diff.lines && sides.some(({ kind }) => kind === 'file' || kind === 'unheld')) return undefined
-  const textOf = async (side: FileState): Promise<string> => {
-    if (side.kind !== 'file') return side.kind === 'link' ? `${side.target}\n` : ''
-    const { base64 } = await host.call('content', { sessionId, hash: side.hash }, signal)
-    return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytesOf(base64))
+  // Bytes are compared, since two texts that are not UTF-8 may decode alike.
+  const binaryOf = async (side: FileState): Promise<string> => {
+    if (side.kind === 'link') return String.fromCharCode(...new TextEncoder().encode(`${side.target}\n`))
+    return side.kind === 'file' ? atob((await host.call('content', { sessionId, hash: side.hash }, signal)).base64) : ''
   }
-  const [before, after] = await Promise.all([textOf(diff.before), textOf(diff.after)])
+  const [before, after] = await Promise.all([binaryOf(diff.before), binaryOf(diff.after)])
   const patch = structuredPatch('', '', before, after, '', '', {
     context: CONTEXT_LINES,
     maxEditLength: MAX_EDITED_LINES,
@@ -58,7 +59,7 @@ export function Diff({ sessionId, diff }: { sessionId: string; diff: FileDiff })
       <Paged items={lines}>
         {(line, index) => (
           <div key={index} data-sign={line[0]}>
-            {line}
+            {UTF8.decode(bytesOf(line))}
           </div>
         )}
       </Paged>

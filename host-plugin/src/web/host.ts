@@ -52,6 +52,7 @@ export class Host {
   }
 }
 
-export function bytesOf(base64: string): Uint8Array<ArrayBuffer> {
-  return Uint8Array.from(atob(base64), (char) => char.charCodeAt(0))
+/** From a string with one character to a byte, as `atob` gives. */
+export function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
+  return Uint8Array.from(binary, (char) => char.charCodeAt(0))
 }
