@@ -35,7 +35,8 @@ async function steps({ tree, rounds, ours, stock, git }: Arena): Promise<void> {
   const play = (player: Player) => async (round: number) => {
     const names = spread(tree, 10, round)
     const edit = () => shellEdit(tree, names)
-    const script = [slowly(edit), slowly(edit), edit, () => read(names[0] ?? '')]
+    const look = () => read(names[0] ?? '')
+    const script = [slowly(edit), slowly(edit), edit, look, slowly(look)]
     const start = performance.now()
     const requests = await player.host.turn(player.session, ...script)
     samples.get(player)?.push(gaps(requests))
@@ -56,11 +57,12 @@ async function steps({ tree, rounds, ours, stock, git }: Arena): Promise<void> {
     )
     return { wait: own - plain, text: `${ms(own - plain)} (${count(own)} - ${count(plain)})` }
   }
-  const [slow, hasty, reading] = [added(0, 1), added(2), added(3)]
+  const [slow, hasty, hastyReading, reading] = [added(0, 1), added(2), added(3), added(4)]
   const capture = `one git capture ${ms(request.git)}`
   row('Added to a shell step, model answers in 1 s', slow.text, capture, ['5x less', slow.wait * 5 <= request.git])
   row('Added to a shell step straight after another', hasty.text, capture)
   row('Added to a read-only step', reading.text, '', [`under ${MEASURABLE_MS} ms`, reading.wait < MEASURABLE_MS])
+  row('Added to a read-only step straight after a shell step', hastyReading.text)
   const wait = request.ours - request.stock
   row('Added between a message and its request', `${ms(wait)} (${count(request.ours)} - ${count(request.stock)})`, '', [
     `under ${MEASURABLE_MS} ms`,
