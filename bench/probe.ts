@@ -1,5 +1,6 @@
 import { Session as Inspector } from 'node:inspector/promises'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Agent, Context } from '../host-plugin/src/dsh/types.ts'
 import { type LogShape, writeLog } from './log-writer.ts'
 import { serve } from './remote.ts'
@@ -10,6 +11,7 @@ export const name = 'bench-probe'
 export const inject = ['agents', 'sessions', 'tools', 'sessionPersistence']
 
 const TICK_MS = 5
+const UNMAP_MS = 500
 const SAMPLE_MICROSECONDS = 100
 
 function createProbe(ctx: Context) {
@@ -33,7 +35,13 @@ function createProbe(ctx: Context) {
     async idle(sessionId: string): Promise<void> {
       await agentOf(sessionId).whenIdle()
     },
-    memory: () => ({ now: process.memoryUsage.rss(), peak: process.resourceUsage().maxRSS * 1024 }),
+    peakMemory: () => process.resourceUsage().maxRSS * 1024,
+    /** Without the garbage of DSH's own thread, which comes and goes by tens of megabytes. */
+    async memory(): Promise<number> {
+      await inspector.post('HeapProfiler.collectGarbage')
+      await sleep(UNMAP_MS)
+      return process.memoryUsage.rss()
+    },
     /** The longest since the last call. */
     stall(): number {
       const longest = delays.max / 1e6 - TICK_MS

@@ -140,12 +140,12 @@ async function recall(arena: Arena): Promise<void> {
 
 /** Over the first capture and every scenario since. */
 async function footprint({ ours, stock, git }: Arena): Promise<void> {
-  const [own, plain] = [await ours.host.probe.memory(), await stock.host.probe.memory()]
-  const added = own.peak - plain.peak
+  const [own, plain] = [await ours.host.probe.peakMemory(), await stock.host.probe.peakMemory()]
+  const added = own - plain
   const gits = await git.api.peakMemory()
   row(
     'Peak memory added',
-    `${mb(added)} (${count(own.peak / 1e6)} - ${count(plain.peak / 1e6)})`,
+    `${mb(added)} (${count(own / 1e6)} - ${count(plain / 1e6)})`,
     gits ? `git ${mb(gits)}` : '',
     ['under 150 MB', added < 150e6],
   )
@@ -158,7 +158,7 @@ async function footprint({ ours, stock, git }: Arena): Promise<void> {
 
 async function idle(arena: Arena): Promise<void> {
   const { tree, ours, stock } = arena
-  const added = async () => (await ours.host.probe.memory()).now - (await stock.host.probe.memory()).now
+  const added = async () => (await ours.host.probe.memory()) - (await stock.host.probe.memory())
   await editingTurn(arena, spread(tree, 10, 0))
   const busy = await added()
   await sleep(IDLE_MS + 10_000)
