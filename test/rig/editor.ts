@@ -7,7 +7,7 @@ import { type CodeServer, type Desktop, findEditor } from '../../scripts/tools.t
 import { startBrowser } from './browser.ts'
 import { Child } from './child.ts'
 import { addEmptyLanguagePack, type EditorOptions, type EditorProfile, editorProfile } from './editor-profile.ts'
-import { PATIENCE_MS } from './wait.ts'
+import { PATIENCE_MS, RETRY_MS, succeeds, until } from './wait.ts'
 
 const run = promisify(execFile)
 
@@ -82,13 +82,16 @@ export async function startEditor(options: EditorOptions = {}): Promise<Editor> 
   return { ...opened, folder: profile.folder }
 }
 
-/** Runs a command by its whole label in the palette, such as "DSH: Confirm recall". */
+/**
+ * Runs a command by its whole label in the palette, such as "DSH: Confirm recall". An editor that opens late takes the
+ * focus and closes the palette, which is then opened again.
+ */
 export async function runCommand(page: Page, label: string): Promise<void> {
-  await page.keyboard.press('F1')
-  await page.locator('.quick-input-box input').fill(`>${label}`)
-  const rows = page.locator('.quick-input-list .monaco-list-row')
-  await rows
-    .filter({ has: page.getByText(label, { exact: true }) })
-    .first()
-    .click()
+  const input = page.locator('.quick-input-box input')
+  const command = page.locator('.quick-input-list .monaco-list-row').getByText(label, { exact: true }).first()
+  await until(`the command ${label}`, async () => {
+    await page.keyboard.press('F1')
+    const typed = input.fill(`>${label}`, { timeout: RETRY_MS })
+    return (await succeeds(typed)) && succeeds(command.click({ timeout: RETRY_MS, noWaitAfter: true }))
+  })
 }

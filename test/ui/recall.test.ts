@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
+import { readdirSync } from 'node:fs'
 import { basename } from 'node:path'
-import { screenshot } from '../rig/browser.ts'
+import { screenshot, startBrowser } from '../rig/browser.ts'
 import { bash, call, hang, PNG, read, say, until } from '../rig/index.ts'
 import { useWorkbench } from './fixture.ts'
 
@@ -228,6 +229,35 @@ describe('the installed extension', () => {
     const { raw } = await session.turn('once more')
     assert.match(raw, /All about the port/)
     assert.doesNotMatch(raw, /port=8123/)
+  })
+
+  it('hands over the link to a session and the quarantine’s path, which a browser editor cannot open', async function () {
+    const { ui } = shared
+    // A desktop editor passes both to the system.
+    if (!ui.page.url().startsWith('http')) this.skip()
+    const copied = async (toast: string, button: string, part: string): Promise<string> => {
+      await ui.click(ui.toast(toast).getByRole('button', { name: button }), ui.toast(toast), { gone: true })
+      return until(part, async () => {
+        const text = await ui.page.evaluate(() => navigator.clipboard.readText())
+        return text.includes(part) && text
+      })
+    }
+    const session = await newSession()
+    await session.turn('show me there', say('Here it is.'))
+    await session.turn('make one', bash('echo x > x.txt'), say('Done.'))
+    await session.run('/rewind 1')
+    await ui.row(ui.sessions, 'Left behind: “make one”').waitFor()
+    await ui.menu(ui.row(ui.sessions, `idle · ${basename(session.cwd)}`), 'Open in DSH')
+    const link = await copied('cannot open DSH’s page', 'Copy Link', `#session=${session.id}`)
+    await ui.run('DSH: Reveal quarantine folder')
+    assert.ok(readdirSync(await copied('The quarantine is in', 'Copy Path', rig.dsh.home)).includes(session.id))
+
+    await (await newSession()).turn('a later one')
+    const { page, stop } = await startBrowser()
+    await page
+      .goto(link)
+      .then(() => page.getByText('Here it is.').waitFor())
+      .finally(stop)
   })
 
   it('shows Markdown, icons and command links in a message as plain text everywhere', async () => {

@@ -2,21 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import type { Locator, Page } from 'playwright-core'
 import { screenshot } from '../rig/browser.ts'
-import { type Editor, startEditor } from '../rig/editor.ts'
+import { type Editor, runCommand, startEditor } from '../rig/editor.ts'
 import type { EditorOptions } from '../rig/editor-profile.ts'
 import { packaged, until } from '../rig/index.ts'
+import { RETRY_MS, succeeds } from '../rig/wait.ts'
 
-const RETRY_MS = 10_000
 const STILL_MS = 250
 /** Outlasts a hover that a late redraw takes away again. */
 const HOVER_MS = 1500
-
-function succeeds(step: Promise<void>): Promise<boolean> {
-  return step.then(
-    () => true,
-    () => false,
-  )
-}
 
 function centre(target: Locator): Promise<{ x: number; y: number } | undefined> {
   return target.evaluateAll(([element]) => {
@@ -129,15 +122,8 @@ export class Workbench {
     return this.page.locator('.monaco-dialog-box')
   }
 
-  /** An editor that opens late takes the focus and closes the palette, which is then opened again. */
-  async run(label: string): Promise<void> {
-    const input = this.page.locator('.quick-input-box input')
-    const command = this.page.locator('.quick-input-list .monaco-list-row').getByText(label, { exact: true }).first()
-    await until(`the command ${label}`, async () => {
-      await this.page.keyboard.press('F1')
-      const typed = input.fill(`>${label}`, { timeout: RETRY_MS })
-      return (await succeeds(typed)) && succeeds(command.click({ timeout: RETRY_MS, noWaitAfter: true }))
-    })
+  run(label: string): Promise<void> {
+    return runCommand(this.page, label)
   }
 
   pick(text: string | RegExp): Locator {

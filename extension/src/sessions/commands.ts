@@ -9,6 +9,7 @@ import { messageTitle, savings, sessionTitle } from '../ui/format.ts'
 import { notify, Problem } from '../ui/notify.ts'
 import { branchTitle } from './items.ts'
 import type { BranchNode, FileNode, LandmarkNode, MessageNode, MessageRef, SessionRef } from './nodes.ts'
+import { openPage } from './page.ts'
 import { pickMessage, pickSession } from './pickers.ts'
 import { withHostProgress } from './progress.ts'
 import { requireSessions } from './search.ts'
@@ -49,8 +50,7 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     // The page of any other process would open the session a second time, and two writers corrupt its log.
     const { webUrl } = (sessions.holder(sessionId) ?? hosts.primary()).info
     if (!webUrl) throw new Problem(l10n.t('The DSH process that has this session serves no web page.'))
-    const page = await env.asExternalUri(Uri.parse(webUrl))
-    await env.openExternal(none ? page : page.with({ fragment: `session=${sessionId}` }))
+    await openPage(Uri.parse(webUrl), none ? '' : `session=${sessionId}`)
   }
 
   async function openTurnChanges({ sessionId, messageId, message }: MessageNode): Promise<void> {
