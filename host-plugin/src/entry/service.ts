@@ -58,7 +58,7 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
     const agent = await roster.claim(sessionId)
     await families.newsDelivered(agent)
     try {
-      return await changingQuarantine(recalls.apply(agent, target, options, planId, watcherOf(call)))
+      return await changingQuarantine(recalls.apply(agent, { target, options, planId }, watcherOf(call)))
     } catch (error) {
       if (!(error instanceof RewindError) || error.code !== 'INTERNAL') throw error
       // The worker may have died on either side of the commit.

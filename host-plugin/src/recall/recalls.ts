@@ -24,6 +24,13 @@ import type { Watcher } from './transactions.ts'
 const COMPACTION_RATIO = 0.8
 const TITLE_CHARS = 200
 
+interface Order {
+  readonly target: Target
+  readonly options: PlanOptions
+  /** With it, only that plan runs. */
+  readonly planId: string | undefined
+}
+
 interface Parts {
   readonly ctx: Context
   readonly sessions: Sessions
@@ -93,17 +100,10 @@ export class Recalls {
     return { ...course.plan(await files.call('plan', log.ref, course.request)), busy: agent && families.busy(agent) }
   }
 
-  /** With `planId`, only that plan runs. */
-  async apply(
-    agent: Agent,
-    target: Target,
-    options: PlanOptions,
-    planId: string | undefined,
-    watcher: Watcher,
-  ): Promise<Outcome> {
+  async apply(agent: Agent, order: Order, watcher: Watcher): Promise<Outcome> {
     const busy = this.running.has(agent) ? 'another rewind' : this.parts.families.busy(agent)
     if (busy) throw new RewindError('AGENT_BUSY', busy)
-    const moving = this.move(agent, target, options, planId, watcher)
+    const moving = this.move(agent, order, watcher)
     this.running.set(agent, moving)
     this.parts.onChange(agent)
     try {
@@ -114,13 +114,7 @@ export class Recalls {
     }
   }
 
-  private async move(
-    agent: Agent,
-    target: Target,
-    options: PlanOptions,
-    planId: string | undefined,
-    watcher: Watcher,
-  ): Promise<Outcome> {
+  private async move(agent: Agent, { target, options, planId }: Order, watcher: Watcher): Promise<Outcome> {
     const { ctx, sessions, turns, completion, files } = this.parts
     const log = sessions.logOf(agent)
     let outcome: Outcome | undefined

@@ -33,6 +33,10 @@ interface Parts {
   onError(error: unknown): void
 }
 
+export function lockOf(root: string): string {
+  return `workspace-${createHash('sha256').update(root).digest('hex').slice(0, 16)}`
+}
+
 /** Changes files all or nothing, across errors and crashes. */
 export class Transactions {
   /** The operations that this thread is running, which recovery leaves alone. */
@@ -47,10 +51,9 @@ export class Transactions {
 
   /** Runs `task` as the only one, in any process, that changes this workspace. */
   async locked<T>(root: string, task: () => Promise<T>): Promise<T> {
-    const name = createHash('sha256').update(root).digest('hex').slice(0, 16)
     let release: (() => void) | undefined
     try {
-      release = await acquireLock(this.parts.layout.locks, `workspace-${name}`, LOCK_WAIT_MS)
+      release = await acquireLock(this.parts.layout.locks, lockOf(root), LOCK_WAIT_MS)
       if (!release) throw new RewindError('WORKSPACE_LOCKED', root)
       return await task()
     } catch (cause) {
