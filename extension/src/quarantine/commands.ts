@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { lstat, readlink, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { commands, type Disposable, env, l10n, Uri, window, workspace } from 'vscode'
+import { commands, type Disposable, env, l10n, Uri, workspace } from 'vscode'
 import { MAX_DIFF_BYTES, type Side } from '../documents/comparison.ts'
 import { openDiff } from '../documents/diffs.ts'
 import { toDocumentUri } from '../documents/uri.ts'
@@ -13,7 +13,6 @@ import type { Sessions } from '../sessions/store.ts'
 import { onRow, registerCommands } from '../ui/commands.ts'
 import { size } from '../ui/format.ts'
 import { ask, notify } from '../ui/notify.ts'
-import { plain } from '../ui/text.ts'
 import { amount, type QuarantineNode } from './nodes.ts'
 
 interface FileRef {
@@ -105,12 +104,15 @@ async function reveal(): Promise<void> {
   else if (env.remoteName === undefined) await commands.executeCommand('revealFileInOS', Uri.file(folder))
   else {
     // The user's file manager is on another machine.
-    const [openWindow, copy] = [l10n.t('Open in New Window'), l10n.t('Copy Path')]
-    void window
-      .showInformationMessage(plain(l10n.t('The quarantine is in {0}', folder)), openWindow, copy)
-      .then((choice) => {
-        if (choice === copy) return env.clipboard.writeText(folder)
-        return choice && commands.executeCommand('vscode.openFolder', Uri.file(folder), { forceNewWindow: true })
-      })
+    notify(
+      'info',
+      l10n.t('The quarantine is in {0}', folder),
+      {
+        title: l10n.t('Open in New Window'),
+        command: 'vscode.openFolder',
+        arguments: [Uri.file(folder), { forceNewWindow: true }],
+      },
+      { title: l10n.t('Copy Path'), copies: folder },
+    )
   }
 }

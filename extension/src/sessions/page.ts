@@ -1,4 +1,5 @@
-import { env, l10n, type Uri, window } from 'vscode'
+import { env, l10n, type Uri } from 'vscode'
+import { notify } from '../ui/notify.ts'
 
 /** Opens DSH's page in the user's browser, or hands over the link where the editor cannot reach it. */
 export async function openPage(page: Uri, fragment: string): Promise<void> {
@@ -9,7 +10,5 @@ export async function openPage(page: Uri, fragment: string): Promise<void> {
   }
   // code-server sends every local address through a path of its own, and DSH's page loads only at the root.
   const message = l10n.t('This editor cannot open DSH’s page. Open the link in a browser on the machine that runs DSH.')
-  void window.showInformationMessage(message, l10n.t('Copy Link')).then(async (choice) => {
-    if (choice) await env.clipboard.writeText(page.with({ fragment }).toString(true))
-  })
+  notify('info', message, { title: l10n.t('Copy Link'), copies: page.with({ fragment }).toString(true) })
 }

@@ -1,4 +1,4 @@
-import { commands, l10n, window } from 'vscode'
+import { commands, env, l10n, window } from 'vscode'
 import { NotConnected } from '../host/connection.ts'
 import { messageOf, RewindError, refusalText } from '../protocol.ts'
 import { locale } from './format.ts'
@@ -8,11 +8,7 @@ import { plain } from './text.ts'
 /** A failure whose message is already worded for the user, in their language. */
 export class Problem extends Error {}
 
-export interface Action {
-  title: string
-  command: string
-  arguments?: unknown[]
-}
+export type Action = { title: string; command: string; arguments?: unknown[] } | { title: string; copies: string }
 
 const SHOW = {
   info: window.showInformationMessage,
@@ -20,11 +16,14 @@ const SHOW = {
   error: window.showErrorMessage,
 }
 
+function perform(action: Action): Thenable<unknown> {
+  if ('copies' in action) return env.clipboard.writeText(action.copies)
+  return commands.executeCommand(action.command, ...(action.arguments ?? []))
+}
+
 /** Returns at once: a notification may stay unanswered for ever. */
 export function notify(level: keyof typeof SHOW, message: string, ...actions: Action[]): void {
-  void SHOW[level](plain(message), ...actions).then(
-    (action) => action && commands.executeCommand(action.command, ...(action.arguments ?? [])),
-  )
+  void SHOW[level](plain(message), ...actions).then((action) => action && perform(action))
 }
 
 /** A modal question. Resolves to the choice taken, or to undefined on Cancel. */
