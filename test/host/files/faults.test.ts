@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict'
-import { readdirSync, realpathSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
 import { lockOf } from '../../../host-plugin/src/recall/transactions.ts'
 import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
 import { acquireLock } from '../../../host-plugin/src/store/lock.ts'
+import { realPath } from '../../../host-plugin/src/tracking/real-path.ts'
 import { bash, until, useDsh } from '../../rig/index.ts'
 import { FUSED, Fuse, journals } from './support.ts'
 
@@ -43,7 +44,7 @@ describe('a recall that meets a fault', () => {
   it('is refused while another process keeps the workspace, and runs once that lets go', async () => {
     const session = await rig.session({ 'a.txt': 'a0' })
     await session.turn('M1', bash('printf a1 > a.txt'))
-    const release = await acquireLock(layoutOf(rig.dsh.home).locks, lockOf(realpathSync.native(session.cwd)), 0)
+    const release = await acquireLock(layoutOf(rig.dsh.home).locks, lockOf(realPath(session.cwd)), 0)
     assert.match((await session.command('/rewind 1')).text, /^WORKSPACE_LOCKED: /)
     assert.deepEqual(session.texts(), { 'a.txt': 'a1' })
     release?.()
