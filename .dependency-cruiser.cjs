@@ -4,7 +4,7 @@ const WEB = `${HOST}web/`
 /** A package that is not installed, such as one that DSH's page supplies, keeps its bare name as its path. */
 const library = (/** @type {string} */ name) => `(^|node_modules/)${name}`
 const FRAMEWORK = library('@deepseek-ai/(cordis|schemastery)(/|$)')
-const PURE = `${HOST}(timeline/|recall/plan[^/]*\\.ts$)`
+const PURE = `${HOST}(plugin/conversation/|engine/plan/)`
 const EFFECTS = ['^(node:)?fs(/|$)', library('(@types/)?vscode(/|$)'), library('@deepseek-ai/cordis')]
 
 /** @type {import('dependency-cruiser').IConfiguration} */
@@ -27,7 +27,7 @@ module.exports = {
     },
     {
       name: 'only-the-adapter-knows-dsh',
-      from: { pathNot: [`${HOST}dsh/`, WEB, `${HOST}(index|config)\\.ts$`] },
+      from: { pathNot: [`${HOST}plugin/dsh/`, WEB, `${HOST}(index|config)\\.ts$`] },
       to: { path: library('@deepseek-ai/') },
     },
     {
@@ -40,6 +40,13 @@ module.exports = {
       from: { path: WEB },
       to: { path: library('@deepseek-ai/'), pathNot: [FRAMEWORK, library('@deepseek-ai/dsh-client-')] },
     },
+    {
+      name: 'plugin-knows-only-the-engine-api',
+      from: { path: `${HOST}(plugin/|index\\.ts$)` },
+      to: { path: `${HOST}engine/`, pathNot: `${HOST}engine/api\\.ts$` },
+    },
+    { name: 'engine-knows-no-plugin', from: { path: `${HOST}engine/` }, to: { path: `${HOST}(plugin|web)/` } },
+    { name: 'platform-is-below-all', from: { path: `${HOST}platform/` }, to: { path: `${HOST}(plugin|engine|web)/` } },
     { name: 'planners-are-pure', from: { path: PURE }, to: { path: EFFECTS } },
     // An import of types alone is erased, so it closes no cycle.
     { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },

@@ -1,6 +1,6 @@
 import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { layoutOf, PARTS } from '../host-plugin/src/store/layout.ts'
+import { layoutOf, PARTS } from '../host-plugin/src/platform/layout.ts'
 import { NODE } from '../scripts/paths.ts'
 import { Child } from '../test/rig/child.ts'
 import { bash, type Reply, read, type Session, say, scratch, workspace } from '../test/rig/index.ts'

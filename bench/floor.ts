@@ -1,6 +1,6 @@
 import { linkSync, mkdirSync, renameSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { createFile, eachOverlapped, syncFolders } from '../host-plugin/src/store/durable.ts'
+import { createFile, eachOverlapped, syncFolders } from '../host-plugin/src/platform/durable.ts'
 import { timed } from './report.ts'
 import { drainDisk, type Tree } from './trees.ts'
 

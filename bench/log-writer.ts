@@ -1,4 +1,4 @@
-import type { Agent, Context } from '../host-plugin/src/dsh/types.ts'
+import type { Agent, Context } from '../host-plugin/src/plugin/dsh/types.ts'
 
 export interface LogShape {
   readonly turns: number

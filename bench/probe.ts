@@ -1,7 +1,7 @@
 import { Session as Inspector } from 'node:inspector/promises'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Agent, Context } from '../host-plugin/src/dsh/types.ts'
+import type { Agent, Context } from '../host-plugin/src/plugin/dsh/types.ts'
 import { type LogShape, writeLog } from './log-writer.ts'
 import { serve } from './remote.ts'
 

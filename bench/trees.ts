@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process'
 import { appendFileSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { isText } from '../host-plugin/src/recall/text.ts'
-import { Exclusions } from '../host-plugin/src/store/exclusions.ts'
+import { isText } from '../host-plugin/src/engine/plan/text.ts'
+import { Exclusions } from '../host-plugin/src/engine/scan/exclusions.ts'
 import { scratch } from '../test/rig/index.ts'
 
 /** A few native programs would otherwise be most of the bytes. */

@@ -57,7 +57,7 @@ function copy(from: string, patterns: string[], to: string): void {
 export async function bundlePlugin(lib: string): Promise<void> {
   const bundles = await Promise.all([
     bundle('host-plugin/src/index.ts', join(lib, 'index.js'), HOST),
-    bundle('host-plugin/src/worker/main.ts', join(lib, 'worker.js'), HOST),
+    bundle('host-plugin/src/engine/worker.ts', join(lib, 'worker.js'), HOST),
     bundle('host-plugin/src/web/client.tsx', join(lib, 'client.js'), BROWSER),
   ])
   copy(ROOT, ['LICENSE'], lib)

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { type Connection, mountChannel } from '../../host-plugin/src/dsh/web-channel.ts'
+import { type Connection, mountChannel } from '../../host-plugin/src/plugin/dsh/web-channel.ts'
 import { PAGE_METHODS } from '../../host-plugin/src/protocol/index.ts'
 import { PNG, type Session, say, useDsh } from '../rig/index.ts'
 import { disguise } from './disguise.ts'

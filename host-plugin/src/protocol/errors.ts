@@ -22,6 +22,7 @@ export const ErrorCode = z.enum([
   'SESSION_HELD',
   'CANNOT_RESUME',
   'WORKSPACE_LOCKED',
+  'WORKSPACE_MOVED',
   'WRITE_FAILED',
   'UNFINISHED',
   'CANCELLED',

@@ -3,7 +3,7 @@ import * as z from 'zod/mini'
 export const Hash = z.string().check(z.regex(/^[0-9a-f]{64}$/))
 
 /** Why the bytes of a path are not held. */
-export const Unheld = z.enum(['too-large', 'over-budget', 'unreadable', 'special', 'not-seen'])
+export const Unheld = z.enum(['too-large', 'over-budget', 'unreadable', 'special', 'not-seen', 'credential'])
 export type Unheld = z.infer<typeof Unheld>
 
 /** What is at a path. `hash` is the SHA-256 of the bytes, and `mode` holds the permission bits alone. */
@@ -35,7 +35,7 @@ export function sameState(a: FileState, b: FileState): boolean {
 }
 
 /** Why a change may not be the agent's. */
-export const Doubt = z.enum(['background', 'overlap', 'late', 'fork', 'save'])
+export const Doubt = z.enum(['background', 'overlap', 'early', 'late', 'fork', 'save'])
 export type Doubt = z.infer<typeof Doubt>
 
 /** One path going from one state to another. Read a side's bytes with the method `content`. */
@@ -49,8 +49,14 @@ export const FileDiff = z.object({
   /** Missing where a side is binary, not held or too large to compare. */
   lines: z.optional(z.object({ added: z.number(), removed: z.number() })),
   doubt: z.optional(Doubt),
+  /** Git ignores it, which marks build output. */
+  ignored: z.optional(z.boolean()),
 })
 export type FileDiff = z.infer<typeof FileDiff>
+
+/** One run of changed lines. `line` is where it starts in the later text, from 1; for a removal, the line after it. */
+export const Hunk = z.object({ line: z.number(), added: z.number(), removed: z.number() })
+export type Hunk = z.infer<typeof Hunk>
 
 /** Git's letter for a difference: added, deleted or modified. */
 export function statusLetter({ before, after }: Pick<FileDiff, 'before' | 'after'>): 'A' | 'D' | 'M' {

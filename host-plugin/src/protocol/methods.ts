@@ -1,7 +1,8 @@
 import * as z from 'zod/mini'
+import { PlanOptions } from './file-plan.ts'
 import { FileDiff, Hash } from './files.ts'
 import { PageView } from './page.ts'
-import { Id, Outcome, Plan, PlanOptions, Target } from './plan.ts'
+import { Id, Outcome, Plan, Target } from './plan.ts'
 import { DiskUsage, QuarantineSlot } from './quarantine.ts'
 import { Draft, SessionSummary, SessionView, TranscriptEntry } from './sessions.ts'
 

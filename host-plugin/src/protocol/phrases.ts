@@ -1,6 +1,6 @@
+import type { Coverage, Obstacle, PlanRow, Shortfall } from './file-plan.ts'
 import type { Doubt, FileDiff } from './files.ts'
 import { type Locale, type Phrase, say } from './locale.ts'
-import type { Coverage, Note, Obstacle, PlanRow, Shortfall } from './plan.ts'
 
 // The command, the editor and DSH's page all describe a plan in these words.
 
@@ -10,6 +10,7 @@ const OBSTACLES: Record<Obstacle, Phrase> = {
   unreadable: ['unreadable', '无法读取'],
   special: ['not a regular file', '不是普通文件'],
   'not-seen': ['not seen before the change', '改动之前未被扫描到'],
+  credential: ['a credential, which is never stored', '凭据文件，不会被保存'],
   'not-held': ['the stored copy is missing or damaged', '保存的副本缺失或已损坏'],
   blocked: ['something else is in its place', '该位置已被其他内容占用'],
 }
@@ -17,6 +18,7 @@ const OBSTACLES: Record<Obstacle, Phrase> = {
 const DOUBTS: Record<Doubt, Phrase> = {
   background: ['a background process was running', '当时有后台进程在运行'],
   overlap: ['another session was working too', '当时另一个会话也在运行'],
+  early: ['dated before the tool began', '修改时间早于工具开始运行'],
   late: ['changed just after the tool ended', '在工具刚结束后被修改'],
   fork: ['changed before this session was forked', '在此会话分叉之前被修改'],
   save: ['you saved it while the agent was working', '你在智能体运行期间保存过此文件'],
@@ -34,6 +36,10 @@ const ACTIONS: Record<PlanRow['action'], [ticked: Phrase, unticked: Phrase]> = {
   remove: [
     ['to quarantine', '移入隔离区'],
     ['left as it is', '保持不变'],
+  ],
+  rescue: [
+    ["your version comes back, with the agent's earlier change in it", '恢复你的版本，其中仍含智能体之前的改动'],
+    ['your version, which the agent destroyed, goes to quarantine', '被智能体破坏的你的版本移入隔离区'],
   ],
   conflict: [
     ['restore, your version goes to quarantine', '恢复，你的版本移入隔离区'],
@@ -54,6 +60,7 @@ const SHORTFALLS: Record<Shortfall['kind'], Phrase> = {
   uncertain: ['uncertain who changed {0}', '无法确定是谁修改了 {0}'],
   unticked: ['unticked: {0}', '未勾选：{0}'],
   gap: ['not covered: {0}', '未覆盖：{0}'],
+  unit: ['still to do: {0}', '尚待处理：{0}'],
   unrecorded: ['no record of what these calls changed: {0}', '没有这些调用的改动记录：{0}'],
   trimmed: ['the file history of that time was trimmed or lost', '当时的文件历史已被清理或丢失'],
   remote: ['the agent works on another file system', '智能体运行在另一个文件系统上'],
@@ -64,28 +71,6 @@ const VERDICTS: Record<Coverage['verdict'], Phrase> = {
   full: ['Coverage: full', '覆盖：完整'],
   partial: ['Coverage: partial', '覆盖：部分'],
   none: ['Coverage: none', '覆盖：无'],
-}
-
-const NOTES: Record<Note['kind'], Phrase> = {
-  'head-moved': [
-    'Git HEAD has moved ({0}). It is not moved back, so the revert shows as a working change.',
-    'Git HEAD 已移动（{0}）。它不会被移回，还原会显示为工作区改动。',
-  ],
-  'excluded-changed': ['These changed but are not tracked, and stay: {0}', '以下内容有改动但未被跟踪，将保持不变：{0}'],
-  'process-running': [
-    'A process that the shell left running may still write ({0}).',
-    'Shell 留下的进程仍在运行，可能继续写入（{0}）。',
-  ],
-  'near-compaction': [
-    'The conversation will be large enough for DSH to compact it ({0} tokens).',
-    '对话将达到 DSH 自动压缩的阈值（{0} 个 token）。',
-  ],
-  'todos-reset': ['The to-do list goes back to what it was then.', '待办列表恢复为当时的状态。'],
-  'goal-restored': ['The goal of that time comes back, paused: {0}', '恢复当时的目标（已暂停）：{0}'],
-  'goal-cleared': ['The goal was set later, and is cleared: {0}', '目标是之后设置的，将被清除：{0}'],
-  'plan-mode-on': ['Plan mode is turned on again.', '计划模式将重新开启。'],
-  'plan-mode-off': ['Plan mode is turned off again.', '计划模式将重新关闭。'],
-  'queued-prompts': ['Queued prompts stay queued ({0}).', '排队中的消息保持排队（{0}）。'],
 }
 
 const MOST_NAMED = 20
@@ -129,8 +114,4 @@ export function verdictText(locale: Locale, coverage: Coverage): string {
 
 export function shortfallText(locale: Locale, { kind, subjects, tools }: Shortfall): string {
   return say(locale, SHORTFALLS[kind], nameSome(subjects)) + (tools.length > 0 ? ` (${tools.join(', ')})` : '')
-}
-
-export function noteText(locale: Locale, note: Note): string {
-  return say(locale, NOTES[note.kind], note.subject)
 }

@@ -76,6 +76,10 @@ const REFUSALS: Record<ErrorCode, Phrase> = {
     'Another recall is changing {0}. Wait for it, then try again.',
     '另一个撤回正在修改 {0}。请等待其结束后重试。',
   ],
+  WORKSPACE_MOVED: [
+    'The folder {0} was renamed, removed or replaced after the agent worked in it, so no file was changed. Move it back, or recall the conversation only.',
+    '智能体工作之后，文件夹 {0} 已被重命名、删除或替换，因此未改动任何文件。请将其移回原处，或仅撤回对话。',
+  ],
   WRITE_FAILED: [
     'A write failed ({0}). The files and the conversation are as they were; mend the cause and try again.',
     '写入失败（{0}）。文件和对话保持原样；请排除原因后重试。',

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict'
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
-import { isMove, parseOwnId } from '../../../host-plugin/src/timeline/ids.ts'
-import { planJourney } from '../../../host-plugin/src/timeline/journey.ts'
-import { readEntries } from '../../../host-plugin/src/tracking/ledger-file.ts'
+import { readEntries } from '../../../host-plugin/src/engine/ledger/ledger-file.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
+import { isMove, parseOwnId } from '../../../host-plugin/src/plugin/conversation/ids.ts'
+import { planJourney } from '../../../host-plugin/src/plugin/conversation/journey.ts'
 import { bash, call, PNG, read, type Session, say, together, until, useDsh, write } from '../../rig/index.ts'
-import { checkLoad } from '../../unit/formats/load-rules.ts'
-import type { Event } from '../../unit/formats/log.ts'
-import { migrate } from '../../unit/formats/migrate.ts'
-import { anchorsOf, batchOn, outline, readLog } from '../../unit/formats/reading.ts'
+import { checkLoad } from '../../unit/plugin/dsh/load-rules.ts'
+import type { Event } from '../../unit/plugin/dsh/log.ts'
+import { migrate } from '../../unit/plugin/dsh/migrate.ts'
+import { anchorsOf, batchOn, outline, readLog } from '../../unit/plugin/dsh/reading.ts'
 
 const FILES = { 'a.txt': 'alpha '.repeat(300), 'b.txt': 'beta '.repeat(300) }
 const TODOS = call('todo_write', { todos: [{ content: 'Test it', status: 'in_progress' }] })

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { bash, call, edit, read, readTree, say, together, useDsh, workspace, write } from '../../rig/index.ts'
-import { nth, sha256 } from '../../unit/files/desk.ts'
+import { nth, sha256 } from '../../unit/engine/desk.ts'
 import { approval, question } from './dialogs.ts'
 import { begin, Gate, planOf, recall, scanned, script, summary } from './support.ts'
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { globSync, lstatSync, readFileSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { bash, edit, read, until, useDsh, workspace } from '../../rig/index.ts'
 import { begin, FUSED, Fuse, Gate, planOf, Reads, recall, summary } from './support.ts'
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { bash, edit, read, readTree, useDsh } from '../../rig/index.ts'
-import { nth } from '../../unit/files/desk.ts'
+import { nth } from '../../unit/engine/desk.ts'
 import { planOf, recall, recallOf, summary } from './support.ts'
 
 const LINES = Array.from({ length: 40 }, (_, n) => `line ${n + 1}.\n`).join('')

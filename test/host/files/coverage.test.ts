@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { bash, call, readTree, together, until, useDsh, write } from '../../rig/index.ts'
 import { begin, FUSED, Fuse, Gate, planOf, recall, subagent, subagents, summary } from './support.ts'
 

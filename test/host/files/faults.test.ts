@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
-import { lockOf } from '../../../host-plugin/src/recall/transactions.ts'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
-import { acquireLock } from '../../../host-plugin/src/store/lock.ts'
-import { realPath } from '../../../host-plugin/src/tracking/real-path.ts'
+import { lockOf } from '../../../host-plugin/src/engine/apply/transactions.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
+import { acquireLock } from '../../../host-plugin/src/platform/lock.ts'
+import { realPath } from '../../../host-plugin/src/platform/real-path.ts'
 import { bash, until, useDsh } from '../../rig/index.ts'
 import { FUSED, Fuse, journals } from './support.ts'
 

@@ -2,7 +2,7 @@ import fs, { existsSync, readdirSync, statSync, truncateSync } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
 import { isMainThread } from 'node:worker_threads'
-import { errno, interceptWrites } from '../../unit/files/writes.ts'
+import { errno, interceptWrites } from '../../unit/engine/writes.ts'
 
 // Loaded into each thread of DSH. A fuse is a file in DSH's home that each write shortens by a byte.
 

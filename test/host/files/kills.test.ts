@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import type { Rig } from '../../rig/fixture.ts'
 import { bash, edit, read, scratch, until, useDsh, write } from '../../rig/index.ts'
 import type { Session } from '../../rig/session.ts'
-import { assertNothingLost, nth, sha256 } from '../../unit/files/desk.ts'
+import { assertNothingLost, nth, sha256 } from '../../unit/engine/desk.ts'
 import { FUSED, Fuse, journals, planOf, recall, summary } from './support.ts'
 
 const KILLS = Number(process.env.REWIND_KILLS ?? 10)

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { announcements } from '../../rig/client.ts'
 import { bash, until, useDsh, write } from '../../rig/index.ts'
 import { stagePlugin } from '../../rig/profile.ts'

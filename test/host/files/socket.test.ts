@@ -2,16 +2,16 @@ import assert from 'node:assert/strict'
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { join } from 'node:path'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import {
   MAX_CONTENT_BYTES,
   MAX_REQUEST_BYTES,
   METHODS,
   type MethodName,
 } from '../../../host-plugin/src/protocol/index.ts'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
 import { Client } from '../../rig/client.ts'
 import { bash, readTree, scratch, until, useDsh } from '../../rig/index.ts'
-import { nth, sha256 } from '../../unit/files/desk.ts'
+import { nth, sha256 } from '../../unit/engine/desk.ts'
 import { recall, recallOf, subagent } from './support.ts'
 
 const framed = (body: string): string => `Content-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict'
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import type { Plan, PlanOptions } from '../../../host-plugin/src/protocol/index.ts'
-import { layoutOf } from '../../../host-plugin/src/store/layout.ts'
 import type { Dsh } from '../../rig/dsh.ts'
 import { call, say, scratch, until } from '../../rig/index.ts'
 import type { Step } from '../../rig/model.ts'
 import type { Reply } from '../../rig/replies.ts'
 import type { Session } from '../../rig/session.ts'
-import { nth, rowsOf } from '../../unit/files/desk.ts'
+import { nth, rowsOf } from '../../unit/engine/desk.ts'
 
 /** For `useDsh`, so that DSH minds a `Fuse` and `Reads`. */
 export const FUSED = { NODE_OPTIONS: `--import=${new URL('./fuse-preload.ts', import.meta.url)}` }

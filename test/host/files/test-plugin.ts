@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Context } from '../../../host-plugin/src/dsh/types.ts'
+import type { Context } from '../../../host-plugin/src/plugin/dsh/types.ts'
 
 export const name = 'files-test-plugin'
 export const inject = ['tools', 'fs']

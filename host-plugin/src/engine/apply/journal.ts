@@ -1,0 +1,98 @@
+import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { replaceFile, syncFolder, TEMPORARY } from '../../platform/durable.ts'
+import { unlessMissing } from '../../platform/errno.ts'
+import { isAlive, SELF } from '../../platform/processes.ts'
+import { seal, unseal } from '../../platform/sealed-line.ts'
+import type { MoveKind } from '../../protocol/index.ts'
+import type { Flip, SessionRef, Write } from '../ledger/records.ts'
+
+/** What is left to do once the files are in place. */
+export interface DueMove {
+  readonly kind: MoveKind
+  /** What the move refers to in the conversation, such as the message recalled. */
+  readonly ref: string
+  readonly operationId: string
+  /** The key of the node at which the conversation ended; empty if it had none. */
+  readonly from: string
+  /** The paths that the model must be told of, once the conversation has moved and if it can no longer. */
+  readonly disagreeing: readonly string[]
+  readonly written: readonly string[]
+  /** The agent may have changed more than is known. */
+  readonly incomplete: boolean
+}
+
+export interface Intent {
+  readonly id: string
+  readonly session: SessionRef
+  /** The real path of the session's folder. */
+  readonly root: string
+  readonly writes: readonly Write[]
+  readonly flips: readonly Flip[]
+  /** Missing where only files move, as when one is put back from the quarantine. */
+  readonly move?: DueMove
+}
+
+export interface Journal {
+  readonly id: string
+  readonly owner: string
+  readonly committed: boolean
+}
+
+/**
+ * One file for each operation under way, named `<id>.<owner>.open`. Renaming it to `.committed` is the commit record:
+ * until then the operation is rolled back, and from then on it is completed.
+ */
+export class Journals {
+  private readonly folder: string
+
+  constructor(folder: string) {
+    this.folder = folder
+  }
+
+  begin(intent: Intent): void {
+    replaceFile(this.fileOf({ id: intent.id, owner: SELF, committed: false }), seal(intent))
+    this.sync()
+  }
+
+  commit(journal: Journal): Journal {
+    return this.rename(journal, { ...journal, committed: true })
+  }
+
+  sync(): void {
+    syncFolder(this.folder)
+  }
+
+  /** Takes over a dead process's journal. Of several that try, one wins. */
+  adopt(journal: Journal): Journal | undefined {
+    return unlessMissing(() => this.rename(journal, { ...journal, owner: SELF }))
+  }
+
+  close(journal: Journal): void {
+    rmSync(this.fileOf(journal), { force: true })
+  }
+
+  /** `undefined` if the journal is gone or damaged. */
+  read(journal: Journal): Intent | undefined {
+    return unseal<Intent>(unlessMissing(() => readFileSync(this.fileOf(journal), 'utf8')) ?? '')
+  }
+
+  /** Also sweeps what was left of a journal that was never finished. */
+  list(): Journal[] {
+    return readdirSync(this.folder).flatMap((name) => {
+      const [id = '', owner = '', state] = name.split('.')
+      if (!TEMPORARY.test(name)) return { id, owner, committed: state === 'committed' }
+      if (owner === SELF || !isAlive(owner)) rmSync(join(this.folder, name), { force: true })
+      return []
+    })
+  }
+
+  private rename(from: Journal, to: Journal): Journal {
+    renameSync(this.fileOf(from), this.fileOf(to))
+    return to
+  }
+
+  private fileOf({ id, owner, committed }: Journal): string {
+    return join(this.folder, `${id}.${owner}.${committed ? 'committed' : 'open'}`)
+  }
+}

@@ -1,0 +1,114 @@
+import { createHash } from 'node:crypto'
+import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { setTimeout as sleep, setImmediate as yieldToEvents } from 'node:timers/promises'
+import { createFile, eachOverlapped, syncFolders } from '../../platform/durable.ts'
+import { codeOf } from '../../platform/errno.ts'
+import { fsPath } from '../../platform/paths.ts'
+import { RewindError } from '../../protocol/index.ts'
+import { isModeOnly, type Write } from '../ledger/records.ts'
+import type { Disk } from './disk.ts'
+
+const OWNER_ALL = 0o700
+const LOCKED_RETRY_MS = [20, 50, 100, 200, 400, 800, 1600]
+const WRITES_PER_TURN = 200
+
+export interface SwapOptions {
+  readonly operationId: string
+  /** Has looked at every path. */
+  readonly disk: Disk
+  /** Makes the file `temporary`, with the bytes and the mode that `write` wants, durably. */
+  stage(write: Write, temporary: string): Promise<void>
+  /** Folders whose names must be durable before any path is removed or replaced. */
+  readonly unsynced?: Iterable<string>
+  /** Called between writes. It may throw, to stop. */
+  onProgress?(done: number): void
+}
+
+/** A name beside `path` that recovery can work out again, and that is short whatever the file's own name. */
+export function temporaryOf(path: string, operationId: string): string {
+  const name = createHash('sha256').update(operationId).update(path, 'utf16le').digest('hex').slice(0, 16)
+  return join(dirname(path), `.dsh-rewind-${name}.tmp`)
+}
+
+/** Stages a file from the content store. It belongs to whoever owns the file that it replaces, or else its folder. */
+export async function stageFromStore({ path, before, after }: Write, temporary: string, disk: Disk): Promise<void> {
+  const bytes = after.kind === 'file' ? disk.read(after.hash) : undefined
+  if (!bytes || after.kind !== 'file') throw new RewindError('NO_SUCH_FILE', path)
+  const owner =
+    before.kind === 'file' || process.getuid?.() === 0
+      ? lstatSync(fsPath(before.kind === 'file' ? path : dirname(path)))
+      : undefined
+  await createFile(temporary, bytes, after.mode, owner)
+}
+
+/** Windows refuses to move a file while a scanner or an indexer has it open. */
+async function whileLocked(move: () => void): Promise<void> {
+  for (const wait of process.platform === 'win32' ? LOCKED_RETRY_MS : []) {
+    try {
+      return move()
+    } catch (error) {
+      if (!['EPERM', 'EBUSY', 'EACCES'].includes(codeOf(error) ?? '')) throw error
+      await sleep(wait)
+    }
+  }
+  move()
+}
+
+/** Makes the writes, which are sorted by path, checking each path just before. A file is replaced by one rename. */
+export async function swap(
+  writes: readonly Write[],
+  { operationId, disk, stage, unsynced = [], onProgress }: SwapOptions,
+): Promise<void> {
+  let done = 0
+  const step = async (path: string, move: () => void): Promise<void> => {
+    await whileLocked(() => {
+      disk.check(path)
+      move()
+    })
+    if (++done % WRITES_PER_TURN !== 0) return
+    await yieldToEvents()
+    onProgress?.(done)
+  }
+  const reshaped = writes.filter((write) => !isModeOnly(write))
+  for (const { path, before } of writes) {
+    if (before.kind !== 'folder' || (before.mode & OWNER_ALL) === OWNER_ALL) continue
+    disk.check(path)
+    chmodSync(fsPath(path), before.mode | OWNER_ALL)
+  }
+  const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
+  const stageAll = (folderIsThere: boolean): Promise<void> =>
+    eachOverlapped(
+      placed.filter(({ path }) => (disk.look(dirname(path)).kind === 'folder') === folderIsThere),
+      async (write) => {
+        const temporary = temporaryOf(write.path, operationId)
+        disk.check(write.path)
+        if (write.after.kind === 'link') symlinkSync(fsPath(write.after.target), fsPath(temporary))
+        else await stage(write, temporary)
+      },
+    )
+  // Staging keeps this thread busy, and syncing the disk.
+  await eachOverlapped([() => syncFolders(unsynced), () => stageAll(true)], (task) => task())
+  for (const { path, before, after } of reshaped.toReversed()) {
+    if (before.kind === 'absent' || (before.kind !== 'folder' && after.kind !== 'absent' && after.kind !== 'folder'))
+      continue
+    await step(path, () => (before.kind === 'folder' ? rmdirSync : unlinkSync)(fsPath(path)))
+    disk.removed(path)
+  }
+  for (const { path, after } of reshaped) {
+    if (after.kind !== 'folder') continue
+    await step(path, () => {
+      mkdirSync(fsPath(path), after.mode | OWNER_ALL)
+      disk.made(path)
+    })
+  }
+  await stageAll(false)
+  for (const { path } of placed)
+    await step(path, () => renameSync(fsPath(temporaryOf(path, operationId)), fsPath(path)))
+  for (const write of writes.toReversed()) {
+    const { path, after } = write
+    if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))
+      await step(path, () => chmodSync(fsPath(path), after.mode))
+  }
+  await syncFolders(reshaped.map(({ path }) => dirname(path)))
+}

@@ -1,0 +1,200 @@
+import { createHash } from 'node:crypto'
+import { codeOf } from '../../platform/errno.ts'
+import type { Layout } from '../../platform/layout.ts'
+import { acquireLock } from '../../platform/lock.ts'
+import { isAlive, SELF } from '../../platform/processes.ts'
+import { messageOf, type Progress, type QuarantineSlot, RewindError } from '../../protocol/index.ts'
+import type { ActivityBoard } from '../authorship/activity-board.ts'
+import { type KnownWrites, madeBy } from '../authorship/known-writes.ts'
+import type { ContentStore } from '../blobs/content-store.ts'
+import type { Ledgers } from '../ledger/ledgers.ts'
+import { hashesOf, type Write } from '../ledger/records.ts'
+import { displace, displacedBy, restrict } from '../quarantine/displace.ts'
+import type { Quarantine } from '../quarantine/quarantine.ts'
+import { Disk } from './disk.ts'
+import { type DueMove, type Intent, type Journal, Journals } from './journal.ts'
+import { rollBack } from './roll-back.ts'
+import { stageFromStore, swap } from './swap.ts'
+
+const LOCK_WAIT_MS = 15_000
+
+export interface CallControl {
+  readonly signal: AbortSignal
+  onProgress(progress: Progress): void
+}
+
+interface Parts {
+  readonly layout: Layout
+  readonly content: ContentStore
+  readonly ledgers: Ledgers
+  readonly quarantine: Quarantine
+  readonly shields: KnownWrites
+  readonly board: ActivityBoard
+  onError(error: unknown): void
+}
+
+export function lockOf(root: string): string {
+  return `workspace-${createHash('sha256').update(root).digest('hex').slice(0, 16)}`
+}
+
+/** Changes files all or nothing, across errors and crashes. */
+export class Transactions {
+  /** The operations that this thread is running, which recovery leaves alone. */
+  private readonly running = new Set<string>()
+  private readonly journals: Journals
+  private readonly parts: Parts
+
+  constructor(parts: Parts) {
+    this.journals = new Journals(parts.layout.journals)
+    this.parts = parts
+  }
+
+  /** Runs `task` as the only one, in any process, that changes this workspace. */
+  async locked<T>(root: string, task: () => Promise<T>): Promise<T> {
+    let release: (() => void) | undefined
+    try {
+      release = await acquireLock(this.parts.layout.locks, lockOf(root), LOCK_WAIT_MS)
+      if (!release) throw new RewindError('WORKSPACE_LOCKED', root)
+      return await task()
+    } catch (cause) {
+      if (cause instanceof RewindError || typeof codeOf(cause) !== 'string') throw cause
+      throw new RewindError('WRITE_FAILED', messageOf(cause), { cause })
+    } finally {
+      if (release) this.afterCommit(release)
+    }
+  }
+
+  /** What fails once the files are committed is made good later or harmless, and must not pass for a refusal. */
+  afterCommit(step: () => void): void {
+    try {
+      step()
+    } catch (error) {
+      this.parts.onError(error)
+    }
+  }
+
+  /**
+   * Makes the writes and commits, under the workspace's lock. Gives the number of files quarantined.
+   * A journal with a move stays until `close`; after an error nothing has changed.
+   */
+  async run(
+    intent: Intent,
+    disk: Disk,
+    about: Pick<QuarantineSlot, 'title' | 'operation'>,
+    watcher: CallControl,
+  ): Promise<number> {
+    const { content, quarantine } = this.parts
+    const { id, session, root, writes } = intent
+    const files = displacedBy(root, writes)
+    const slot = { ...about, sessionId: session.id, slot: id, cwd: session.cwd, time: Date.now(), files }
+    const report = (phase: Progress['phase'], done: number): void => {
+      watcher.signal.throwIfAborted()
+      watcher.onProgress({ phase, done: Math.min(done, writes.length), total: writes.length })
+    }
+    let journal: Journal = { id, owner: SELF, committed: false }
+    const end = this.announce(intent, writes)
+    this.running.add(id)
+    try {
+      report('quarantining', 0)
+      content.sync()
+      this.journals.begin(intent)
+      const unsynced = files.length > 0 ? await displace(quarantine, slot, writes, disk) : []
+      report('restoring', 0)
+      const stage = (write: Write, temporary: string): Promise<void> => stageFromStore(write, temporary, disk)
+      await swap(writes, { operationId: id, disk, stage, unsynced, onProgress: (done) => report('restoring', done) })
+      watcher.signal.throwIfAborted()
+      journal = this.journals.commit(journal)
+    } catch (cause) {
+      await this.abandon(journal, intent, cause)
+      if (cause instanceof RewindError) throw cause
+      throw new RewindError(watcher.signal.aborted ? 'CANCELLED' : 'WRITE_FAILED', messageOf(cause), { cause })
+    } finally {
+      this.running.delete(id)
+      end()
+    }
+    this.afterCommit(() => this.journals.sync())
+    this.afterCommit(() => this.complete(journal, intent))
+    return files.length
+  }
+
+  /** The conversation has moved, durably. */
+  close(operationId: string): void {
+    const journal = { id: operationId, owner: SELF, committed: true }
+    // The worker that committed it may have failed, or died, before the ledger had it.
+    const intent = this.journals.read(journal)
+    if (intent && this.parts.ledgers.history(intent.session).epochOf(operationId) < 0) this.complete(journal, intent)
+    this.parts.ledgers.flush()
+    this.journals.close(journal)
+  }
+
+  /**
+   * Settles what dead processes and workers left: any session's open journals, and this session's committed ones, whose
+   * moves it gives. Only the failure of this session's own is thrown.
+   */
+  async recover(sessionId: string | undefined): Promise<DueMove[]> {
+    const due: DueMove[] = []
+    for (const found of this.journals.list()) {
+      if (found.owner === SELF ? this.running.has(found.id) : isAlive(found.owner)) continue
+      const intent = this.journals.read(found)
+      if (!intent && this.journals.adopt(found)) {
+        this.journals.close({ ...found, owner: SELF })
+        this.parts.onError(new Error(`the journal of ${found.id} is damaged; what it displaced is in the quarantine`))
+      }
+      const own = intent?.session.id === sessionId
+      if (!intent || (found.committed && intent.move && !own)) continue
+      try {
+        await this.locked(intent.root, async () => {
+          const journal = this.journals.adopt(found)
+          if (!journal) return
+          if (!journal.committed) return this.takeBack(journal, intent)
+          if (intent.move) due.push(intent.move)
+          this.complete(journal, intent)
+        })
+      } catch (error) {
+        if (own && !found.committed) throw error
+        this.parts.onError(error)
+      }
+    }
+    return due
+  }
+
+  /** The stored bytes that the journals of all processes need. */
+  hashes(): string[] {
+    return this.journals.list().flatMap((journal) => hashesOf(this.journals.read(journal)?.writes ?? []))
+  }
+
+  /** Until the call of what it gives, no open window, here or in another process, takes these writes for an agent's. */
+  private announce({ id, root }: Intent, writes: readonly Write[]): () => void {
+    if (writes.length === 0) return () => {}
+    const lower = this.parts.shields.raise(writes.map(({ path }) => path))
+    const end = this.parts.board.begin({ sessionId: id, path: root }, 'edit')
+    return () => {
+      end(writes)
+      this.parts.shields.lowerSoon(() => this.afterCommit(() => lower(madeBy(writes))))
+    }
+  }
+
+  private complete(journal: Journal, { id, session, root, writes, flips, move }: Intent): void {
+    const { ledgers, quarantine } = this.parts
+    if (move && ledgers.history(session).epochOf(id) < 0)
+      ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
+    this.afterCommit(() => restrict(quarantine, { sessionId: session.id, slot: id }, displacedBy(root, writes)))
+    if (!move) this.journals.close(journal)
+  }
+
+  private async takeBack(journal: Journal, intent: Intent): Promise<void> {
+    const reversed = intent.writes.map(({ path, before, after }) => ({ path, before: after, after: before }))
+    const end = this.announce(intent, reversed)
+    await this.abandon(journal, intent, undefined).finally(end)
+  }
+
+  private async abandon(journal: Journal, intent: Intent, cause: unknown): Promise<void> {
+    try {
+      await rollBack(intent, new Disk(this.parts.content), this.parts.quarantine)
+      this.journals.close(journal)
+    } catch (error) {
+      const causes = [cause, error].flatMap((each) => (each ? messageOf(each) : []))
+      throw new RewindError('UNFINISHED', causes.join('; '), { cause: error })
+    }
+  }
+}

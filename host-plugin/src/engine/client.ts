@@ -1,0 +1,151 @@
+import { Worker } from 'node:worker_threads'
+import { layoutOf } from '../platform/layout.ts'
+import { releaseLocks } from '../platform/lock.ts'
+import { messageOf, RewindError } from '../protocol/index.ts'
+import type { CallControl } from './apply/transactions.ts'
+import type { Engine, EngineOptions } from './engine.ts'
+import type { FromWorker, ToWorker } from './messages.ts'
+
+/** After this long without a call the thread ends, and its baselines leave memory. */
+export const IDLE_MS = 60_000
+
+type Answer<M extends keyof Engine> =
+  Awaited<ReturnType<Engine[M]>> extends Buffer ? Uint8Array : Awaited<ReturnType<Engine[M]>>
+type Watched<M extends keyof Engine> = Parameters<Engine[M]> extends [...infer Args, CallControl] ? Args : never
+
+interface Pending {
+  resolve(value: unknown): void
+  reject(error: Error): void
+  readonly watcher: CallControl | undefined
+}
+
+interface Thread {
+  readonly worker: Worker
+  readonly pending: Map<number, Pending>
+}
+
+/** Calls the engine on its worker thread, which starts when needed and again if it dies. */
+export class EngineClient {
+  private readonly options: EngineOptions
+  private readonly log: (message: string) => void
+  private thread: Thread | undefined
+  /** The last thread's shutdown. Two engines of one process must not run at once, as they share file names. */
+  private ending: Promise<void> | undefined
+  private lastId = 0
+  private timer: NodeJS.Timeout | undefined
+  private disposed = false
+
+  constructor(options: EngineOptions, log: (message: string) => void) {
+    this.options = options
+    this.log = log
+  }
+
+  get running(): boolean {
+    return this.thread !== undefined
+  }
+
+  call<M extends keyof Engine>(method: M, ...args: Parameters<Engine[M]>): Promise<Answer<M>> {
+    return this.request(method, args, undefined) as Promise<Answer<M>>
+  }
+
+  /** A call that reports progress and can be cancelled. */
+  watch<M extends 'apply' | 'putBack'>(method: M, watcher: CallControl, ...args: Watched<M>): Promise<Answer<M>> {
+    return this.request(method, args, watcher) as Promise<Answer<M>>
+  }
+
+  async dispose(): Promise<void> {
+    this.disposed = true
+    clearTimeout(this.timer)
+    await this.end()
+  }
+
+  private async request(method: keyof Engine, args: unknown[], watcher: CallControl | undefined): Promise<unknown> {
+    if (this.ending) await this.ending
+    if (this.disposed) throw new RewindError('INTERNAL', 'the plugin has been unloaded')
+    watcher?.signal.throwIfAborted()
+    clearTimeout(this.timer)
+    this.thread ??= this.start()
+    try {
+      return await this.send(this.thread, method, args, watcher)
+    } finally {
+      clearTimeout(this.timer)
+      this.timer = setTimeout(() => this.rest(), IDLE_MS).unref()
+    }
+  }
+
+  private send(
+    { worker, pending }: Thread,
+    method: keyof Engine,
+    args: unknown[],
+    watcher?: CallControl,
+  ): Promise<unknown> {
+    const id = ++this.lastId
+    const post = (message: ToWorker): void => worker.postMessage(message)
+    const cancel = (): void => post({ cancel: id })
+    watcher?.signal.addEventListener('abort', cancel)
+    worker.ref()
+    return new Promise((resolve, reject) => {
+      pending.set(id, { resolve, reject, watcher })
+      post({ id, method, args, watched: watcher !== undefined })
+    }).finally(() => {
+      watcher?.signal.removeEventListener('abort', cancel)
+      pending.delete(id)
+      if (pending.size === 0) worker.unref()
+    })
+  }
+
+  private start(): Thread {
+    const worker = new Worker(new URL('./worker.js', import.meta.url), {
+      workerData: this.options,
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    })
+    const thread: Thread = { worker, pending: new Map() }
+    worker.on('message', (message: FromWorker) => {
+      if ('log' in message) return this.log(message.log)
+      const pending = thread.pending.get(message.id)
+      if ('progress' in message) pending?.watcher?.onProgress(message.progress)
+      else if ('refusal' in message) pending?.reject(new RewindError(message.refusal.code, message.refusal.subject))
+      else pending?.resolve(message.value)
+    })
+    worker.on('error', (error) => this.log(`the worker thread failed: ${messageOf(error)}`))
+    worker.on('exit', () => {
+      if (this.thread === thread) this.died()
+      for (const { reject } of thread.pending.values()) reject(new RewindError('INTERNAL', 'the worker thread ended'))
+    })
+    return thread
+  }
+
+  private died(): void {
+    this.thread = undefined
+    try {
+      releaseLocks(layoutOf(this.options.dshHome).locks)
+    } catch (error) {
+      this.log(messageOf(error))
+    }
+  }
+
+  private async rest(): Promise<void> {
+    const { thread } = this
+    if (!thread || thread.pending.size > 0) return
+    const resting = this.send(thread, 'rest', []).catch(() => true)
+    const id = this.lastId
+    const idle = await resting
+    if (this.lastId !== id || this.thread !== thread) return
+    if (idle) await this.end()
+    else this.timer = setTimeout(() => this.rest(), IDLE_MS).unref()
+  }
+
+  private async end(): Promise<void> {
+    const { thread } = this
+    this.thread = undefined
+    if (thread) {
+      this.ending = this.send(thread, 'close', [])
+        .catch((error) => this.log(messageOf(error)))
+        .then(async () => {
+          await thread.worker.terminate()
+          this.ending = undefined
+        })
+    }
+    await this.ending
+  }
+}

@@ -1,0 +1,87 @@
+import { closeSync, fstatSync, futimesSync, realpathSync, rmSync, statfsSync } from 'node:fs'
+import { join } from 'node:path'
+import { openNew } from '../../platform/io.ts'
+import { fsPath } from '../../platform/paths.ts'
+import { ownedName } from '../blobs/leases.ts'
+import type { StatKey } from '../blobs/read-file.ts'
+
+/** ext4, XFS, Btrfs, tmpfs, F2FS, ZFS, overlayfs and bcachefs: this kernel makes, stamps and reports each change. */
+const LOCAL_TYPES = new Set([
+  0xef53, 0x58465342, 0x9123683e, 0x01021994, 0xf2f52010, 0x2fc12fc1, 0x794c7630, 0xca451a4e,
+])
+const FINE_TICK_MS = 50
+const COARSE_TICK_MS = 2500
+const MAX_SKEW_MS = 24 * 3_600_000
+/** A write is stamped when it starts, and its bytes may arrive this slowly. */
+const SLOWEST_BYTES_PER_MS = 50_000
+
+/** FAT, exFAT, HFS+ and some servers keep hundredths of a second at best. */
+export function isCoarse(timeMs: number): boolean {
+  return timeMs % 10 === 0
+}
+
+/**
+ * A second write in the same tick of the file system's clock leaves the metadata as it was. This tells whether that
+ * tick was surely over at `now`, going by the file's age or by `firstSeen`, when this metadata was first seen.
+ */
+export function isSettled(stat: StatKey, isLocal: boolean, firstSeen: number, now: number): boolean {
+  const tick = (isLocal && !isCoarse(stat.ctimeMs) ? FINE_TICK_MS : COARSE_TICK_MS) + stat.size / SLOWEST_BYTES_PER_MS
+  const age = isLocal ? now - stat.ctimeMs : now - Math.max(stat.ctimeMs, stat.mtimeMs) - MAX_SKEW_MS
+  return age > tick || now - firstSeen > tick
+}
+
+/** Reads the file system's clock, which runs behind the system's, from a nameless file in the store. */
+export class Clock {
+  readonly #folder: string
+  readonly #local = new Map<number, boolean>()
+  #probe: number | undefined
+
+  constructor(folder: string) {
+    this.#folder = folder
+  }
+
+  now(): number {
+    const probe = this.#open()
+    const stamp = (): number => {
+      futimesSync(probe, 0, 0)
+      return fstatSync(probe).ctimeMs
+    }
+    // Linux 6.13 and later give a finer time, past all earlier ones, to a file whose last was just looked at.
+    stamp()
+    return stamp()
+  }
+
+  /** Whether changes on the volume of `path` are all made by this machine, and stamped by the clock of `now()`. */
+  isLocal(path: string, device: number): boolean {
+    let local = this.#local.get(device)
+    if (local === undefined) {
+      const probeDevice = fstatSync(this.#open()).dev
+      local = isLocalVolume(this.#folder, true) && isLocalVolume(path, device === probeDevice)
+      this.#local.set(device, local)
+    }
+    return local
+  }
+
+  close(): void {
+    if (this.#probe !== undefined) closeSync(this.#probe)
+    this.#probe = undefined
+  }
+
+  #open(): number {
+    if (this.#probe === undefined) {
+      const path = join(this.#folder, ownedName('.tmp'))
+      this.#probe = openNew(path)
+      rmSync(path)
+    }
+    return this.#probe
+  }
+}
+
+function isLocalVolume(path: string, holdsStore: boolean): boolean {
+  try {
+    if (process.platform === 'linux') return LOCAL_TYPES.has(statfsSync(fsPath(path)).type >>> 0)
+    return process.platform === 'win32' ? !realpathSync.native(path).startsWith('\\\\') : holdsStore
+  } catch {
+    return false
+  }
+}

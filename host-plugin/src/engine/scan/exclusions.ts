@@ -1,0 +1,75 @@
+import { realpathSync } from 'node:fs'
+import { join, sep } from 'node:path'
+import ignore, { type Ignore } from 'ignore'
+import { unlessMissing } from '../../platform/errno.ts'
+import { isInside, prefixOf } from '../../platform/paths.ts'
+import { look } from '../blobs/read-file.ts'
+
+const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/))
+
+const VERSION_CONTROL = words('.git .hg .svn .jj .bzr .sl .pijul _darcs')
+
+/** Only names that a tool owns. People keep their own work in `dist`, `build`, `vendor`, `target` and `env`. */
+const TOOL_FOLDERS = words(`node_modules bower_components jspm_packages .pnpm-store __pycache__ __pypackages__
+  .pytest_cache .mypy_cache .ruff_cache .tox .nox .gradle .next .nuxt .svelte-kit .turbo .parcel-cache .terraform
+  .dart_tool .stack-work .zig-cache`)
+
+/** What shows a folder of any name to be a cache, a virtualenv or a conda environment. */
+const MARKERS = ['CACHEDIR.TAG', 'pyvenv.cfg', join('conda-meta', 'history')]
+
+/** These are covered too, but last. */
+const BULK_FOLDERS = words(`dist build out target obj vendor third_party coverage data dataset datasets logs tmp temp
+  cache .cache`)
+const BULK_EXTENSIONS = words(`png jpg jpeg gif webp bmp ico tif tiff psd mp3 mp4 mov avi mkv wav flac ogg pdf ttf otf
+  woff woff2 zip gz tgz bz2 xz zst 7z rar tar jar whl iso bin dat exe dll so dylib o a obj class pyc wasm node map log
+  csv tsv jsonl ndjson parquet arrow npy npz pkl h5 pt pth ckpt onnx safetensors db sqlite sqlite3`)
+const SOURCE_BYTES = 1 << 20
+
+export function isBulkFolder(name: string): boolean {
+  return BULK_FOLDERS.has(name)
+}
+
+/** Whether a file yields to source files when a tree is over a budget. */
+export function isBulkFile(name: string, size: number): boolean {
+  return size > SOURCE_BYTES || BULK_EXTENSIONS.has(name.slice(name.lastIndexOf('.') + 1).toLowerCase())
+}
+
+/** What a scan leaves out on purpose. The root itself never is. */
+export class Exclusions {
+  readonly #root: string
+  readonly #patterns: string[]
+  readonly #private: string[]
+  #matcher: Ignore | undefined
+
+  constructor(root: string, patterns: string[], dshHome: string, storeFolders: string[]) {
+    this.#root = root
+    this.#patterns = patterns
+    // The root may be the home itself, and what DSH writes there at every step still stays out.
+    this.#private = [dshHome, join(dshHome, 'sessions'), join(dshHome, 'storages'), ...storeFolders]
+      .flatMap((folder) => [folder, unlessMissing(() => realpathSync.native(folder)) ?? folder])
+      .filter((folder) => folder !== root && isInside(root, folder))
+  }
+
+  /** Whether the path is not even mentioned: version control, and DSH's own files. */
+  isPrivate(path: string, name: string): boolean {
+    return VERSION_CONTROL.has(name) || this.#private.includes(path)
+  }
+
+  isExcluded(path: string, name: string, isFolder: boolean): boolean {
+    if (path === this.#root) return false
+    if (this.#patterns.length > 0) {
+      this.#matcher ??= ignore({ ignorecase: false, allowRelativePaths: true }).add(this.#patterns)
+      const relative = path.slice(prefixOf(this.#root).length).replaceAll(sep, '/')
+      const { ignored, unignored } = this.#matcher.test(isFolder ? `${relative}/` : relative)
+      if (ignored || unignored) return ignored
+    }
+    return (
+      isFolder && (TOOL_FOLDERS.has(name) || MARKERS.some((marker) => typeof look(path + sep + marker) === 'object'))
+    )
+  }
+
+  /** The matcher remembers every path that it was asked about. */
+  trim(): void {
+    this.#matcher = undefined
+  }
+}

@@ -1,0 +1,48 @@
+import type { MoveKind } from '../../protocol/index.ts'
+
+export { type MoveKind, newOperationId } from '../../protocol/index.ts'
+
+// The ids of the messages that Rewind writes say what each one is. The log alone therefore gives the tree of
+// branches: also in a fork, after a migration, and when the store is gone.
+
+export interface OwnId {
+  readonly kind: MoveKind | 'fold' | 'nudge' | 'ticket'
+  /** The operation that wrote the message. */
+  readonly operationId: string
+  /**
+   * What it refers to. `recall` and `files`: the message. `undo`: the operation undone. `switch`: the operation that
+   * left the branch. `unfold`: the report. `fold`: the mark or the message that it began at. `nudge`: the mark.
+   */
+  readonly ref: string
+}
+
+const OWN = /^dsh-rewind:(recall|files|undo|switch|unfold|fold|nudge|ticket):([\w-]+):\d+:(.*)$/s
+const COPY = /__rw\d+$/
+
+/** `serial` tells apart two messages of one operation, as when a move is written again after a crash. */
+export function ownId({ kind, operationId, ref }: OwnId, serial = 0): string {
+  return `dsh-rewind:${kind}:${operationId}:${serial}:${ref}`
+}
+
+export function parseOwnId(id: string): OwnId | undefined {
+  const [, kind, operationId, ref] = (id.startsWith('dsh-rewind:') && OWN.exec(id)) || []
+  return kind && operationId ? { kind: kind as OwnId['kind'], operationId, ref: ref ?? '' } : undefined
+}
+
+export function isMove(id: OwnId | undefined): id is OwnId & { kind: MoveKind } {
+  return id !== undefined && id.kind !== 'fold' && id.kind !== 'nudge' && id.kind !== 'ticket'
+}
+
+/** The id of a copy of a message or of a tool call. */
+export function copyId(id: string, serial: number): string {
+  return `${originalId(id)}__rw${serial}`
+}
+
+export function originalId(id: string): string {
+  return id.includes('__rw') ? id.replace(COPY, '') : id
+}
+
+/** Names a call in its session. A provider's call ids alone may repeat. */
+export function callKey(assistantKey: string, callId: string): string {
+  return `${assistantKey}/${callId}`
+}

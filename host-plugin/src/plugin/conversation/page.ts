@@ -1,0 +1,140 @@
+import type { PageFold, PageMove, PageView, Span } from '../../protocol/index.ts'
+import { undoable } from './branches.ts'
+import { isFold } from './journey.ts'
+import { isPrompt, isReport, type Node, originals, surfaceAt } from './nodes.ts'
+import type { Timeline } from './timeline.ts'
+import { totalChars } from './view.ts'
+
+// DSH's page draws the whole log in order, and anchors each row at a log position. A path of the tree is in log order
+// too, so hiding stretches of the log leaves the conversation, drawn from its original events and never from copies.
+
+/** A place in the log that bears on the page's rows, and is no node. */
+export interface Boundary {
+  readonly kind: 'turn-start' | 'turn-end' | 'command-start' | 'command-end' | 'placeholder'
+  readonly seq: number
+}
+
+interface Stretch {
+  shown: boolean
+}
+
+/** Where a stretch begins. It ends at the next edge. */
+interface Edge {
+  readonly seq: number
+  stretch: Stretch
+}
+
+/** DSH anchors some rows a fraction before or after the event that they belong to. */
+const BESIDE = 0.5
+const HIDDEN: Readonly<Stretch> = { shown: false }
+
+/** The nodes that have rows. A fold takes the place of what it covers; DSH goes on showing what it compacted. */
+function shownNodes(surface: readonly Node[]): Node[] {
+  return surface.flatMap((node) => (isFold(node) ? node : [...shownNodes(node.covers ?? []), node]))
+}
+
+/** Gives each stretch of the log to the node that it follows, or else to the one that it leads up to. */
+class Stretches {
+  private readonly edges: Edge[] = []
+  /** A stretch that goes with the next node. A move that comes first leaves it behind. */
+  private lead: Stretch | undefined
+  private turn: 'empty' | 'control' | 'spoken' = 'spoken'
+  private command: Edge | undefined
+  /** The row of the command that made the latest move, if one did. */
+  receipt: Edge | undefined
+
+  boundary({ kind, seq }: Boundary): void {
+    if (kind === 'turn-start') {
+      this.turn = 'empty'
+      this.leadFrom(seq - BESIDE)
+    } else if (kind === 'placeholder') {
+      this.receipt = this.command
+      this.control(seq)
+    } else if (kind === 'command-start') {
+      const stretch = this.edges.at(-1)?.stretch ?? { shown: true }
+      this.command = { seq, stretch }
+      this.edges.push(this.command, { seq: seq + BESIDE, stretch })
+    } else {
+      this.command = undefined
+      if (kind === 'turn-end' && this.turn === 'control') this.leadFrom(seq + BESIDE)
+    }
+  }
+
+  node(node: Node, shown: boolean): void {
+    const { seq, role } = node.item
+    if (this.turn === 'empty' && isFold(node)) this.control(seq)
+    else if (this.turn === 'empty' || role !== 'context') this.turn = 'spoken'
+    this.settle(shown)
+    this.edges.push({ seq, stretch: { shown } })
+    if (this.turn === 'control') this.edges.push({ seq: seq + BESIDE, stretch: HIDDEN })
+    // A report is written amid a step, whose other rows stay when it is unfolded.
+    else if (node.covers) this.leadFrom(seq + BESIDE)
+  }
+
+  hidden(): Span[] {
+    const spans: Span[] = []
+    for (const [index, { seq, stretch }] of this.edges.entries()) {
+      const end = this.edges[index + 1]?.seq ?? Number.MAX_SAFE_INTEGER
+      const last = spans.at(-1)
+      if (stretch.shown || end === seq) continue
+      if (last?.[1] === seq) last[1] = end
+      else spans.push([seq, end])
+    }
+    return spans
+  }
+
+  private control(seq: number): void {
+    this.turn = 'control'
+    this.settle(false)
+    if (this.command) this.command.stretch = HIDDEN
+    this.edges.push({ seq, stretch: HIDDEN })
+  }
+
+  private leadFrom(seq: number): void {
+    this.lead ??= { shown: true }
+    this.edges.push({ seq, stretch: this.lead })
+  }
+
+  private settle(shown: boolean): void {
+    if (this.lead) this.lead.shown = shown
+    this.lead = undefined
+  }
+}
+
+function latestMove(timeline: Timeline, forkedAt: number): PageMove | undefined {
+  const move = timeline.moves.at(-1)
+  if (!move || move.time <= forkedAt || timeline.nodes.slice(move.ordinal).some(isPrompt)) return undefined
+  const { operationId, kind, ref } = move
+  return { operationId, kind, canUndo: undoable(timeline) === move, recalled: kind === 'recall' ? ref : undefined }
+}
+
+/** What DSH's page shows of a session. A move up to the time `forkedAt` was made in its parent. */
+export function pageOf(
+  timeline: Timeline,
+  boundaries: readonly Boundary[],
+  forkedAt = 0,
+): Pick<PageView, 'hidden' | 'folds' | 'latest'> {
+  const surface = surfaceAt(timeline.head)
+  const shown = new Set(shownNodes(surface))
+  const stretches = new Stretches()
+  // An unfold has no row, and a pruned result has only that of its original.
+  const drawn = timeline.nodes.filter((node) => !node.reopens && (!node.covers || isReport(node)))
+  const seqOf = (point: Node | Boundary): number => ('item' in point ? point.item.seq : point.seq)
+  for (const point of [...drawn, ...boundaries].sort((a, b) => seqOf(a) - seqOf(b))) {
+    if ('item' in point) stretches.node(point, shown.has(point))
+    else stretches.boundary(point)
+  }
+  const latest = latestMove(timeline, forkedAt)
+  // The command's answer is the only account of what the move did to the files.
+  if (latest && stretches.receipt) stretches.receipt.stretch = { shown: true }
+  const folds = [...shown].filter(isFold).map(
+    (node): PageFold => ({
+      id: node.key,
+      steps: originals([node]).filter(({ item }) => item.role === 'assistant').length,
+      foldedChars: totalChars(node.covers ?? []),
+      report: node.item.text,
+      canUnfold: surface.includes(node),
+    }),
+  )
+  return { hidden: stretches.hidden(), folds, latest }
+}

@@ -1,0 +1,73 @@
+import type { Message } from '@deepseek-ai/dsh-llm'
+import type { SessionEvent, SurfaceEvent } from '@deepseek-ai/dsh-session'
+import type { Item, LogEntry, SideState, ToolCall } from '../conversation/entries.ts'
+import type { Format } from './formats.ts'
+
+const NO_CALLS: readonly ToolCall[] = []
+
+/** The last two exist from formats 3 and 4 on. */
+const ROLES: ReadonlyMap<string, Item['role']> = new Map([
+  ['user/message', 'context'],
+  ['assistant/message', 'assistant'],
+  ['tool/result', 'result'],
+  ['system/message', 'system'],
+  ['developer/message', 'system'],
+])
+
+export function eventOf(item: Item): SurfaceEvent {
+  return item.event as SurfaceEvent
+}
+
+export function messageIn(event: SurfaceEvent): Message {
+  return event.type === 'user/message' ? event.data : event.data.message
+}
+
+function itemOf(format: Format, event: SurfaceEvent, kind: Item['role']): Item {
+  const message = messageIn(event)
+  const result = kind === 'result' ? format.answerIn(message) : undefined
+  let [text, reasoning, images, calls] = ['', '', 0, NO_CALLS]
+  for (const block of (result ?? message).content) {
+    if (block.type === 'text') text = text ? `${text}\n${block.text}` : block.text
+    else if (block.type === 'reasoning') reasoning += block.text
+    else if (block.type === 'image') images++
+    else if (block.type === 'tool-call') calls = [...calls, block]
+  }
+  const role = kind === 'context' && message.source.kind === 'user' ? 'prompt' : kind
+  const answers = result && { callId: result.toolCallId, failed: result.isError === true }
+  return { id: message.id, seq: event.seq, time: event.time, role, text, reasoning, images, calls, answers, event }
+}
+
+function goalIn({ data }: SessionEvent<'goal/change'>): SideState['goal'] {
+  if (data.operation === 'clear' || data.goal.phase === 'complete') return undefined
+  return { objective: data.goal.objective, maxGoalRounds: data.goal.maxGoalRounds }
+}
+
+/** What an event means for the timeline, if anything. */
+export function entryOf(format: Format, event: SessionEvent): LogEntry | undefined {
+  const role = ROLES.get(event.type)
+  if (role) {
+    const { surfaceOp } = event as SurfaceEvent
+    const replaces = surfaceOp === 'append' ? undefined : format.replaced(surfaceOp)
+    return { kind: 'item', item: itemOf(format, event as SurfaceEvent, role), replaces }
+  }
+  if (event.type === format.innerCall) {
+    const { subCallId: id, name, isError, arguments: args } = (event as SessionEvent<'tool/code-dispatch'>).data
+    return isError ? undefined : { kind: 'inner-call', call: { id, name, arguments: JSON.stringify(args) } }
+  }
+  switch (event.type) {
+    case 'turn/start':
+      return { kind: 'turn-start' }
+    case 'turn/end':
+      return { kind: 'turn-end', rejected: event.data.reason.kind === 'blocked' }
+    case 'step/end':
+      return { kind: 'step-end' }
+    case 'todo/write':
+      return { kind: 'side', patch: { todos: event.data.todos } }
+    case 'plan/mode':
+      return { kind: 'side', patch: { planMode: event.data.active } }
+    case 'goal/change':
+      return { kind: 'side', patch: { goal: goalIn(event) } }
+    default:
+      return undefined
+  }
+}

@@ -1,0 +1,86 @@
+import { homedir } from 'node:os'
+import { resolve } from 'node:path'
+import { messageOf, PACKAGE_NAME } from '../../protocol/index.ts'
+import { optional } from './library.ts'
+import { isSubagent } from './session-log.ts'
+import type { Agent, Context } from './types.ts'
+
+/** The quarantine lies there, and must be found on any DSH. */
+export function dshHome(): string {
+  return optional.resolveDshHome?.() ?? resolve(process.env.DSH_HOME?.trim() || resolve(homedir(), '.dsh'))
+}
+
+/** DSH's shipped profiles show no plugin's log, so this goes to the terminal, and each line only once. */
+export function warnings(): (problem: unknown) => void {
+  const said = new Set<string>()
+  return (problem) => {
+    const line = `${PACKAGE_NAME}: ${messageOf(problem)}`
+    if (!said.has(line)) console.error(line)
+    said.add(line)
+  }
+}
+
+/** Runs `task` once the other plugins have loaded, and at the latest as the first agent appears. */
+export function afterStartup(ctx: Context, task: () => void): void {
+  let due = true
+  const once = (): void => {
+    if (!due) return
+    due = false
+    task()
+  }
+  ctx.effect(() => () => {
+    due = false
+  })
+  ctx.on('agent/created', once, { prepend: true })
+  const loader = ctx.get('loader') as { await(): Promise<unknown> } | undefined
+  if (ctx.agents.list().length > 0) once()
+  else loader?.await().then(once, once)
+}
+
+export interface RootListener {
+  opened(agent: Agent): void
+  closed(agent: Agent): void
+  statusChanged(agent: Agent): void
+}
+
+/** Follows the agents that are not subagents, those already there included. */
+export function watchRoots(ctx: Context, listener: RootListener, onError: (error: unknown) => void): void {
+  const tell =
+    (what: keyof RootListener) =>
+    ({ agent }: { agent: Agent }): void => {
+      try {
+        if (!isSubagent(agent.session.header)) listener[what](agent)
+      } catch (error) {
+        onError(error)
+      }
+    }
+  ctx.on('agent/created', tell('opened'))
+  ctx.on('agent/disposed', tell('closed'))
+  ctx.on('agent/status', tell('statusChanged'))
+  for (const agent of ctx.agents.list()) tell('opened')({ agent })
+}
+
+export function flush(ctx: Context, agent: Agent): Promise<unknown> {
+  return ctx.sessions.flush(agent.session)
+}
+
+export interface Command {
+  readonly name: string
+  readonly description: string
+  readonly hint: string
+  /** Gives the answer, or throws the refusal. */
+  run(agent: Agent, input: string, signal: AbortSignal): Promise<string>
+}
+
+export function registerCommand(ctx: Context, { name, description, hint, run }: Command): void {
+  ctx.get('commands')?.register({
+    name,
+    description,
+    input: { hint },
+    handler: ({ agent, rawInput, signal }) =>
+      run(agent, rawInput, signal).then(
+        (text) => ({ kind: 'success', text }),
+        (error: unknown) => ({ kind: 'error', text: messageOf(error) }),
+      ),
+  })
+}

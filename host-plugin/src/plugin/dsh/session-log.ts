@@ -1,0 +1,64 @@
+import type { EpochHeader, SessionEvent, SessionHeader } from '@deepseek-ai/dsh-session'
+import type { SessionRef } from '../../engine/api.ts'
+import type { Boundary } from '../conversation/page.ts'
+import { Timeline } from '../conversation/timeline.ts'
+import { entryOf } from './events.ts'
+import type { Format } from './formats.ts'
+import { boundaryOf } from './page-events.ts'
+import { formatOf } from './support.ts'
+
+export function isSubagent(header: SessionHeader): boolean {
+  return header.origin === 'subagent'
+}
+
+/** What Rewind has read from one session's log, live or cold. */
+export class SessionLog {
+  readonly header: SessionHeader
+  readonly format: Format
+  readonly ref: SessionRef
+  readonly timeline: Timeline
+  readonly boundaries: Boundary[] = []
+  title = ''
+  updatedAt: number
+  /** The tools and route of the last model request, and in format 0 its system prompt. */
+  request: EpochHeader | undefined
+  contextWindow: number | undefined
+  /** How many events it has read. */
+  length = 0
+  /** The number of the latest turn. */
+  turn = 0
+  /** Whether DSH has moved the session to another folder than `ref.cwd`, as the latest releases can. */
+  relocated = false
+
+  constructor(header: SessionHeader, events: readonly SessionEvent[], checkpointTool: string) {
+    this.header = header
+    this.format = formatOf(header)
+    const fork =
+      header.parentSession && !isSubagent(header)
+        ? { parentId: header.parentSession, time: header.createdAt }
+        : undefined
+    this.ref = { id: header.id, cwd: header.cwd ?? process.cwd(), fork }
+    this.timeline = new Timeline(checkpointTool)
+    this.updatedAt = header.createdAt
+    for (const event of events) this.read(event)
+  }
+
+  /** Whether the event changes what a client shows. */
+  read(event: SessionEvent): boolean {
+    if (event.seq < this.length) return false
+    this.length = event.seq + 1
+    if (event.type === 'request/header') this.request = event.data.header
+    else if (event.type === 'request/context') this.contextWindow = event.data.contextWindow
+    else if (event.type === 'session/title') this.title = event.data.title
+    else if (event.type === 'turn/start') this.turn = event.data.turn
+    else if ((event.type as string) === 'workspace-root/change')
+      this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
+    const boundary = boundaryOf(event)
+    if (boundary) this.boundaries.push(boundary)
+    const entry = entryOf(this.format, event)
+    if (!entry) return event.type === 'session/title'
+    this.timeline.read(entry)
+    this.updatedAt = event.time
+    return entry.kind === 'step-end' || (entry.kind === 'item' && entry.item.role !== 'assistant')
+  }
+}

@@ -1,0 +1,55 @@
+import type { SessionHeader } from '@deepseek-ai/dsh-session'
+import { RewindError } from '../../protocol/index.ts'
+import { FORMATS, type Format } from './formats.ts'
+import { dsh, missingExports, optional } from './library.ts'
+import type { Agent, Context } from './types.ts'
+
+// DSH checks a log as it loads it, so one event in a form that it does not expect can cost the whole session.
+
+/** Names the versions, and then what is amiss. */
+export function unsupported(problem: string, version = dsh.SESSION_FORMAT_VERSION, cause?: unknown): RewindError {
+  const host = `DSH ${optional.release ?? 'of unknown release'}, log format ${version ?? 'unknown'}`
+  return new RewindError('UNSUPPORTED_HOST', `${host}: ${problem}`, { cause })
+}
+
+/** Each of `members` must be there under one of its names, which `|` separates. */
+function lacking(owner: string, object: object | undefined, members: readonly string[]): string[] {
+  const absent = members.filter((member) => !object || !member.split('|').some((name) => name in object))
+  return absent.map((member) => `${owner}.${member}`)
+}
+
+function unknownFormat(version: number): RewindError | undefined {
+  return FORMATS.has(version) ? undefined : unsupported(`Rewind knows ${[...FORMATS.keys()].join(', ')}`, version)
+}
+
+function unknownApi(missing: readonly string[]): RewindError | undefined {
+  return missing.length > 0 ? unsupported(`it has no ${missing.join(', ')}`) : undefined
+}
+
+/** Why Rewind cannot work with this DSH at all, if that is so. */
+export const hostRefusal: RewindError | undefined =
+  unknownApi(missingExports) ??
+  unknownFormat(dsh.SESSION_FORMAT_VERSION) ??
+  unknownApi(lacking('Session', dsh.Session.prototype, ['events|snapshotEvents', 'append', 'surface']))
+
+export function isKnownFormat(header: SessionHeader): boolean {
+  return !hostRefusal && FORMATS.has(header.version)
+}
+
+export function formatOf(header: SessionHeader): Format {
+  const refusal = hostRefusal ?? unknownFormat(header.version)
+  if (refusal) throw refusal
+  return FORMATS.get(header.version) as Format
+}
+
+/** A control turn needs all of this, and by then the files have changed. */
+export function assertDrivable(ctx: Context, agent: Agent): void {
+  const jobs = ctx.get('jobs')
+  const refusal = unknownApi([
+    ...lacking('agent', agent, ['runMaintenance', 'followup', 'send', 'whenIdle']),
+    ...lacking('inbox', agent.inbox, ['nextTurn', 'nextStep', 'prepend', 'remove', 'splice']),
+    ...lacking('sessions', ctx.sessions, ['flush']),
+    ...(jobs ? lacking('jobs', jobs, ['onJobDone|events']) : []),
+  ])
+  if (refusal) throw refusal
+}

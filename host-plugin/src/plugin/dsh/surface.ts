@@ -1,0 +1,103 @@
+import type { Session, SessionEvent, SurfaceEvent, TodoItem } from '@deepseek-ai/dsh-session'
+import type { Item } from '../conversation/entries.ts'
+import { newOperationId } from '../conversation/ids.ts'
+import type { Journey } from '../conversation/journey.ts'
+import type { Node } from '../conversation/nodes.ts'
+import { eventsOf } from './api/storage.ts'
+import { Batch, type Report } from './batch.ts'
+import { eventOf } from './events.ts'
+import { dsh } from './library.ts'
+import type { SessionLog } from './session-log.ts'
+import type { Agent, Context } from './types.ts'
+import { assertLoadable } from './validation.ts'
+
+const CHARS_PER_TOKEN = 4
+
+/** DSH's estimate of what these items cost in a request. */
+function tokensOf(ctx: Context, items: readonly Item[]): number {
+  const meter = ctx.get('tokenMeter')
+  // Each look-up on a service goes through a proxy, and costs more than the estimate.
+  const estimate = meter?.estimateMessage.bind(meter)
+  const messages = items.flatMap((item) => dsh.deriveEventMessage(eventOf(item)) ?? [])
+  return messages.reduce((sum, message) => sum + (estimate?.(message) ?? 0), 0)
+}
+
+/** What a request with this surface would cost, system prompt and tools included. */
+export function priceOf(ctx: Context, log: SessionLog, surface: readonly Node[]): number {
+  const { system = '', tools = [] } = log.request ?? {}
+  const prompts = log.timeline.surface.map(({ item }) => (item.role === 'system' ? item.text : ''))
+  const header = Math.ceil([system, ...prompts, JSON.stringify(tools)].join('').length / CHARS_PER_TOKEN)
+  const items = surface.map((node) => node.item)
+  return header + tokensOf(ctx, items)
+}
+
+function batchFor(ctx: Context, log: SessionLog): Batch {
+  return new Batch(log, (items) => tokensOf(ctx, items))
+}
+
+function append(session: Session, events: readonly SessionEvent[]): void {
+  for (const { type, data, surfaceOp, sourceEventSeqs } of events as SurfaceEvent[])
+    session.append(type, data, { surfaceOp, sourceEventSeqs })
+}
+
+/** The move that last passed DSH's checks. They take as long as loading the session, so no move takes them twice. */
+const rehearsed = new WeakMap<SessionLog, string>()
+
+function signatureOf({ timeline }: SessionLog, { kind, ref }: Journey): string {
+  return [kind, ref, ...timeline.surface.map(({ item }) => item.seq)].join()
+}
+
+/** Refuses a move that DSH would refuse. Call it on an idle agent, before any file changes. */
+export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, journey: Journey): void {
+  const turn = log.turn + 1
+  const batch = batchFor(ctx, log)
+  batch.add('turn/start', { turn })
+  batch.move(turn, journey, newOperationId())
+  batch.add('turn/end', { turn, reason: { kind: 'blocked' } })
+  assertLoadable(ctx, session, log, batch.events)
+  rehearsed.set(log, signatureOf(log, journey))
+}
+
+/** The one way in which the conversation moves: makes the surface equal to the journey's. Needs an open turn. */
+export function writeMove(
+  ctx: Context,
+  { session }: Agent,
+  log: SessionLog,
+  turn: number,
+  journey: Journey,
+  operationId: string,
+): void {
+  const { events } = batchFor(ctx, log).move(turn, journey, operationId)
+  if (rehearsed.get(log) !== signatureOf(log, journey)) assertLoadable(ctx, session, log, events)
+  try {
+    append(session, events)
+  } catch (error) {
+    // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
+    const closers = dsh.interruptedTurnClosers(eventsOf(session)).filter(({ type }) => type !== 'turn/end')
+    append(session, closers)
+    throw error
+  }
+}
+
+/** Each turn clears the to-do list, a control turn too. */
+export function writeTodos({ session }: Agent, todos: unknown): void {
+  if (todos) session.append('todo/write', { todos: todos as TodoItem[] })
+}
+
+/** Call it after a move, whose placeholder has the same form and has passed DSH's checks. */
+export function writeNotice(ctx: Context, agent: Agent, log: SessionLog, text: string, summary: string): void {
+  append(agent.session, batchFor(ctx, log).notice(text, summary).events)
+}
+
+/** Refuses a report that DSH would refuse. Gives what puts it in the place of `region`, if that is still there. */
+export function prepareReport(
+  ctx: Context,
+  { session }: Agent,
+  log: SessionLog,
+  region: readonly Item[],
+  report: Report,
+): () => void {
+  const { events } = batchFor(ctx, log).report(region, report)
+  assertLoadable(ctx, session, log, events)
+  return () => append(session, events)
+}

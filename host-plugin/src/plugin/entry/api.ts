@@ -1,0 +1,20 @@
+import type { FoldResult, MethodName, Outcome, Params, Progress, Result } from '../../protocol/index.ts'
+import type { Agent } from '../dsh/types.ts'
+
+export interface CallOptions {
+  readonly signal?: AbortSignal
+  onProgress?(progress: Progress): void
+}
+
+/** Each request of the protocol, as a method. */
+export type Requests = {
+  readonly [M in Exclude<MethodName, 'hello'>]: (params: Params<M>, options?: CallOptions) => Promise<Result<M>>
+}
+
+/** The service `ctx.rewind`. Each method fails with a `RewindError`. */
+export interface RewindService extends Requests {
+  /** Folds the agent's steps since its innermost open checkpoint into a report. */
+  rewind(agent: Agent, signal?: AbortSignal): Promise<FoldResult>
+  /** Plans a recall, an undo, a switch or an unfold and carries it out, with no preview in between. */
+  move(params: Params<'plan'>, options?: CallOptions): Promise<Outcome>
+}

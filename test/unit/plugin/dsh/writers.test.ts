@@ -1,0 +1,289 @@
+import assert from 'node:assert/strict'
+import * as fc from 'fast-check'
+import { branches } from '../../../../host-plugin/src/plugin/conversation/branches.ts'
+import { promptsTo, surfaceAt } from '../../../../host-plugin/src/plugin/conversation/nodes.ts'
+import { RewindError } from '../../../../host-plugin/src/protocol/index.ts'
+import { checkLoad } from './load-rules.ts'
+import { type Json, surfaceOf } from './log.ts'
+import { migrate } from './migrate.ts'
+import { outline, readLog } from './reading.ts'
+import { Stage, text } from './stage.ts'
+
+const picture = { attachmentId: 'sha256:1', mediaType: 'image/png', bytes: 70, width: 1, height: 1 }
+const IMAGE = { type: 'image', attachment: picture }
+const FILE = { type: 'file', attachment: { attachmentId: 'sha256:2', name: '报告.pdf', bytes: 5 } }
+const UNDO = { kind: 'undo' } as const
+const UNFOLD = { kind: 'unfold' } as const
+
+const recall = (messageId: string) => ({ kind: 'recall', messageId }) as const
+const lastBranch = ({ log }: Stage) =>
+  ({ kind: 'switch', branchId: branches(log.timeline)[0]?.operationId ?? '' }) as const
+
+/** Reasoning, a steering message with an image, and parallel calls of which one fails and one answers with an image. */
+function work(stage: Stage, prompt: string): void {
+  stage.exchange(prompt, () => {
+    stage.user(`${prompt} too`, [IMAGE])
+    stage.reply([{ type: 'reasoning', text: 'Look first.' }, text('Looking.')], 'read', 'read_image', 'bash')
+    stage.result({ failed: true })
+    stage.result({ content: [text('A pixel.'), IMAGE] })
+  })
+}
+
+/** A checkpoint, some work, and a fold made while a sibling call has its result and another has none. */
+function explore(stage: Stage, prompt: string): void {
+  stage.exchange(
+    prompt,
+    () => stage.reply([], 'checkpoint'),
+    () => stage.reply([], 'read', 'grep'),
+    () => {
+      stage.nudge()
+      stage.reply([], 'glob', 'rewind', 'bash')
+      stage.result()
+      stage.result({ during: () => stage.fold() })
+    },
+  )
+}
+
+/** Recalls `messageId`, goes on, and undoes that. */
+function thereAndBack(stage: Stage, messageId: string, options = {}): void {
+  const before = stage.request
+  stage.move(recall(messageId))
+  assert.notDeepEqual(stage.request, before)
+  stage.exchange(`after ${stage.events.length}`)
+  stage.move(UNDO, options)
+  assert.deepEqual(stage.request, before)
+}
+
+const SEQUENCES: Record<string, (stage: Stage) => void> = {
+  'a recall, down to the first message'(stage) {
+    work(stage, 'M1')
+    const first = stage.request
+    work(stage, 'M2')
+    stage.move(recall('M2'))
+    assert.deepEqual(stage.request, first)
+    stage.move(recall('M1'))
+    assert.deepEqual(stage.request, [])
+  },
+  'a recall of the files alone, with its notice'(stage) {
+    work(stage, 'M1')
+    const before = stage.request
+    stage.move(recall('M1'), { scope: 'files', notice: 'a.txt is as it was.' })
+    assert.deepEqual(stage.request, [...before, { role: 'user', content: [text('a.txt is as it was.')] }])
+    thereAndBack(stage, 'M1')
+  },
+  'an undo, and one of its copies'(stage) {
+    work(stage, 'M1')
+    work(stage, 'M2')
+    thereAndBack(stage, 'M2')
+    thereAndBack(stage, 'M1')
+  },
+  'a switch, and one back'(stage) {
+    work(stage, 'M1')
+    const left = stage.request
+    stage.move(recall('M1'))
+    work(stage, 'N1')
+    const right = stage.request
+    for (const wanted of [left, right]) {
+      stage.move(lastBranch(stage))
+      assert.deepEqual(stage.request, wanted)
+    }
+  },
+  'copies of a pruned result and of a summary'(stage) {
+    work(stage, 'M1')
+    stage.turn(() => stage.prune())
+    const pruned = stage.request
+    thereAndBack(stage, 'M1')
+    work(stage, 'M2')
+    stage.compact()
+    thereAndBack(stage, 'M1')
+    stage.move(recall('M2'))
+    assert.deepEqual(stage.request, pruned)
+  },
+  'a fold in the middle of a step, a nudge, and an unfold'(stage) {
+    explore(stage, 'M1')
+    assert.match(JSON.stringify(stage.request), /checkpoint.*Report\..*glob/)
+    assert.doesNotMatch(JSON.stringify(stage.request), /grep|Fold now/)
+    thereAndBack(stage, 'M1')
+    stage.move(UNFOLD)
+    assert.match(JSON.stringify(stage.request), /checkpoint.*grep.*Fold now.*glob/)
+  },
+  'a fold of everything in a control turn, and an unfold'(stage) {
+    work(stage, 'M1')
+    const before = stage.request
+    stage.fold('M1')
+    assert.deepEqual(stage.request, [{ role: 'user', content: [text('Report.'), IMAGE] }])
+    stage.move(UNFOLD)
+    assert.deepEqual(stage.request, before)
+  },
+  'the to-do list, put back'(stage) {
+    const todos = [{ content: 'Test it', status: 'pending' }]
+    stage.exchange('M1', () => stage.add('todo/write', { todos }))
+    stage.exchange('M2')
+    stage.move(recall('M2'))
+    assert.deepEqual(stage.log.timeline.side.todos, todos)
+  },
+  'a move written again after a crash'(stage) {
+    work(stage, 'M1')
+    thereAndBack(stage, 'M1', { crash: true })
+    assert.deepEqual(
+      stage.log.timeline.moves.map(({ kind, complete }) => [kind, complete]),
+      [
+        ['recall', true],
+        ['undo', true],
+      ],
+    )
+  },
+  "copies of DSH's answers to calls that never began"(stage) {
+    stage.exchange('M1', () => {
+      stage.reply([], 'bash')
+      stage.repair(stage.version === 4 ? 'forked' : 'interrupted')
+    })
+    thereAndBack(stage, 'M1')
+  },
+  "a copy of a goal's round"(stage) {
+    stage.exchange('M1', () => stage.user('Go on.', [], { kind: 'goal', goalId: 'goal-1', revision: 1, round: 1 }))
+    thereAndBack(stage, 'M1')
+  },
+  'a copy of a message that stands between two results'(stage) {
+    stage.exchange('M1', () => {
+      stage.reply([], 'read', 'read')
+      stage.result()
+      stage.user('Aside.', [], { kind: 'plugin', plugin: 'other' })
+    })
+    thereAndBack(stage, 'M1')
+  },
+  'a checkpoint that a script sets'(stage) {
+    const inner = { rootCallId: 'root', parentCallId: 'root', subCallId: 'inner', name: 'checkpoint', arguments: {} }
+    const during = () => {
+      stage.add('tool/code-dispatch-start', inner)
+      stage.add('tool/code-dispatch', { ...inner, isError: false, content: [] })
+    }
+    stage.exchange('M1', () => {
+      stage.reply([], 'run_code')
+      stage.result({ during })
+    })
+    thereAndBack(stage, 'M1')
+    assert.equal(stage.log.timeline.marks.open.length, 1)
+  },
+}
+
+function assertLoads({ version, events, log }: Stage): void {
+  if (version !== 0) {
+    checkLoad(version, events)
+    return
+  }
+  for (const newer of [3, 4] as const) {
+    const migrated = migrate(newer, events)
+    checkLoad(newer, migrated)
+    assert.deepEqual(outline(readLog(newer, migrated).timeline), outline(log.timeline))
+  }
+}
+
+const STEPS: ((stage: Stage, pick: string) => void)[] = [
+  (stage) => work(stage, `P${stage.events.length}`),
+  (stage) => explore(stage, `P${stage.events.length}`),
+  (stage, pick) => stage.move(recall(pick)),
+  (stage, pick) => stage.move(recall(pick), { scope: 'files', notice: 'Notice.' }),
+  (stage, pick) => stage.fold(pick || 'none'),
+  (stage) => stage.move(UNDO),
+  (stage) => stage.move(UNDO, { crash: true }),
+  (stage) => stage.move(UNFOLD),
+  (stage) => stage.move(lastBranch(stage)),
+  (stage) => stage.request.length > 0 && stage.compact(),
+  (stage) => surfaceAt(stage.log.timeline.head).some(({ item }) => item.answers) && stage.turn(() => stage.prune()),
+]
+
+for (const version of [0, 3, 4] as const) {
+  describe(version === 0 ? 'format 0, once migrated, loads with' : `format ${version} loads with`, () => {
+    for (const [name, play] of Object.entries(SEQUENCES)) {
+      it(name, () => {
+        const stage = new Stage(version)
+        play(stage)
+        assertLoads(stage)
+      })
+    }
+
+    it('any series of them', () => {
+      const series = fc.array(fc.tuple(fc.constantFrom(...STEPS), fc.nat(5)), { minLength: 6, maxLength: 14 })
+      const loads = fc.property(series, (steps) => {
+        const stage = new Stage(version)
+        const { timeline } = stage.log
+        work(stage, 'M1')
+        for (const [step, number] of steps) {
+          const prompts = promptsTo(timeline.head)
+          try {
+            step(stage, prompts[number % prompts.length]?.key ?? '')
+          } catch (error) {
+            if (!(error instanceof RewindError)) throw error
+          }
+          assert.deepEqual(
+            timeline.surface.flatMap(({ node }) => node?.key ?? []),
+            surfaceAt(timeline.head).map(({ key }) => key),
+          )
+        }
+        assertLoads(stage)
+      })
+      fc.assert(loads, { seed: 9, numRuns: 60 })
+    })
+  })
+}
+
+describe('what only the newer formats hold', () => {
+  const own = (stage: Stage): Json[] =>
+    surfaceOf(stage.events).flatMap(({ type, data }) => (/^(system|developer)/.test(type) ? data.message.content : []))
+
+  for (const version of [3, 4] as const) {
+    it(`leaves the system prompt of format ${version} to DSH, as last rewritten`, () => {
+      const stage = new Stage(version)
+      let later = 0
+      work(stage, 'M1')
+      stage.exchange('M2', () => {
+        later = stage.system('Plan first.')
+      })
+      stage.exchange('M3', () => {
+        stage.system('', later)
+        stage.system('You are a planner.', surfaceOf(stage.events)[0]?.seq)
+      })
+      const prompts = promptsTo(stage.log.timeline.head).map(({ key }) => key)
+      assert.deepEqual(prompts, ['M3', 'M2', 'M1 too', 'M1'])
+      thereAndBack(stage, 'M3')
+      thereAndBack(stage, 'M1')
+      assert.deepEqual(own(stage), [text('You are a planner.')])
+      assertLoads(stage)
+    })
+
+    it(`keeps an attached file with a report and in a copy, in format ${version}`, () => {
+      const stage = new Stage(version)
+      stage.exchange('M1', () => stage.user('See these.', [FILE, IMAGE]))
+      thereAndBack(stage, 'M1')
+      stage.fold('M1')
+      assert.deepEqual(stage.request, [{ role: 'user', content: [text('Report.'), FILE, IMAGE] }])
+      assertLoads(stage)
+    })
+  }
+
+  it('keeps a change of tools before the cut, and copies none after it', () => {
+    const stage = new Stage(4)
+    for (const prompt of ['M1', 'M2']) stage.exchange(prompt, () => stage.developer(`tool of ${prompt}`))
+    thereAndBack(stage, 'M2')
+    assert.deepEqual(own(stage), [text('You are an agent.'), { type: 'tool-removal', toolName: 'tool of M1' }])
+    assertLoads(stage)
+  })
+
+  it("repeats neither a reply's stream nor its usage in a copy", () => {
+    const stage = new Stage(4)
+    stage.exchange('M1')
+    thereAndBack(stage, 'M1')
+    const { message: _, ...copy } = stage.events.findLast(({ type }) => type === 'assistant/message')?.data ?? {}
+    assert.deepEqual(copy, { turn: 4, step: 1, stream: [] })
+  })
+
+  it('knows when DSH has moved the session to another folder, and back', () => {
+    const stage = new Stage(4)
+    const relocated = ['/elsewhere', '/project'].map((cwd) => {
+      stage.add('workspace-root/change', { cwd })
+      return stage.log.relocated
+    })
+    assert.deepEqual(relocated, [true, false])
+  })
+})
