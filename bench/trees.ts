@@ -23,7 +23,7 @@ function covered(source: string): string[] {
       .flatMap((entry) => {
         const name = join(folder, entry.name)
         const path = join(source, name)
-        if (entry.name.startsWith('.git') || exclusions.isPrivate(path, entry.name)) return []
+        if (entry.name.startsWith('.git') || exclusions.isPrivate(path)) return []
         if (entry.isDirectory()) return exclusions.isExcluded(path, entry.name, true) ? [] : within(name)
         return entry.isFile() && statSync(path).size <= MAX_FILE_BYTES ? name : []
       })

@@ -4,7 +4,7 @@ import { syncBuiltinESMExports } from 'node:module'
 import { join, relative, sep } from 'node:path'
 import { ContentStore } from '../../../host-plugin/src/engine/blobs/content-store.ts'
 import { cleanUp } from '../../../host-plugin/src/engine/cleanup/retention.ts'
-import { Baseline, type Difference } from '../../../host-plugin/src/engine/scan/baseline.ts'
+import { Baseline, type Difference, type UncoveredChange } from '../../../host-plugin/src/engine/scan/baseline.ts'
 import type { FileState } from '../../../host-plugin/src/protocol/files.ts'
 
 export interface Limits {
@@ -28,6 +28,7 @@ export class Rig {
   readonly baseline: Baseline
   differences: Difference[] = []
   excluded: string[] = []
+  uncovered: UncoveredChange[] = []
   records: { time: number; hashes: string[]; pinned: boolean }[] = []
 
   constructor(home: string, root: string, limits: Limits = {}) {
@@ -44,6 +45,7 @@ export class Rig {
       maxFiles,
       onDifference: (difference) => this.differences.push(difference),
       onExcluded: (path) => this.excluded.push(this.label(path)),
+      onUncovered: (change) => this.uncovered.push(change),
     })
   }
 

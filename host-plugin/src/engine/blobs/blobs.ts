@@ -82,6 +82,12 @@ export class Blobs {
     return undefined
   }
 
+  /** The blobs that make up a file, in order. A small file is its own only chunk. */
+  chunksOfFile(hash: string): string[] | undefined {
+    const place = this.#catalog.find(hash).find((each) => this.#isIntact(each))
+    return place && (place.pack.isList(place.row) ? this.chunksOf(place) : [hash])
+  }
+
   /** The hashes that a list names. Any other blob has none. */
   chunksOf(place: Place): string[] {
     const list = place.pack.isList(place.row) ? this.#bytesAt(place) : undefined

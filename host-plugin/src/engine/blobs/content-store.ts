@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { runAtOnce } from '../../platform/slices.ts'
 import type { FileState } from '../../protocol/files.ts'
 import { Blobs } from './blobs.ts'
@@ -50,6 +51,11 @@ export class ContentStore {
     return runAtOnce(sight(path, found, this.maxFileBytes, this.sink)).state
   }
 
+  /** What `capture` would give, with nothing stored. */
+  identify(path: string, found: Found = look(path)): FileState {
+    return runAtOnce(sight(path, found, this.maxFileBytes, () => {})).state
+  }
+
   put(bytes: Uint8Array): string {
     const readChunk = (position: number): Uint8Array => bytes.subarray(position, position + CHUNK_BYTES)
     return runAtOnce(split(bytes.length, readChunk, this.sink)) as string
@@ -62,6 +68,23 @@ export class ContentStore {
   /** The bytes, verified against the hash, or `undefined` when they are missing or damaged. */
   read(hash: string): Buffer | undefined {
     return this.#catchingUp(() => this.blobs.read(hash))
+  }
+
+  /**
+   * Hands the bytes to `take` in order, at most 1 MiB at a time and valid only during the call. Gives false if they are
+   * missing or damaged, which may show only at the end: the caller must then discard what it took.
+   */
+  readChunks(hash: string, take: (bytes: Buffer) => void): boolean {
+    const chunks = this.#catchingUp(() => this.blobs.chunksOfFile(hash))
+    if (!chunks) return false
+    const whole = createHash('sha256')
+    for (const chunk of chunks) {
+      const bytes = this.read(chunk)
+      if (!bytes) return false
+      if (chunks.length > 1) whole.update(bytes)
+      take(bytes)
+    }
+    return chunks[0] === hash || whole.digest('hex') === hash
   }
 
   /** Makes all that was stored so far durable, and visible to other processes. */

@@ -8,14 +8,15 @@ import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
 import { look, sameStat } from '../blobs/read-file.ts'
 import { Clock } from './clock.ts'
+import type { ScanListener } from './difference.ts'
 import { Exclusions } from './exclusions.ts'
 import { StatCache, savedName, saveStatCache } from './stat-cache.ts'
 import { Entry, EXCLUDED, type Folder } from './tree.ts'
-import { type Listener, TreeIndex } from './tree-index.ts'
+import { TreeIndex } from './tree-index.ts'
 import { Walk, type WalkOptions, type WalkParts } from './walk.ts'
 import { Watcher } from './watcher.ts'
 
-export type { Difference } from './tree-index.ts'
+export type { Difference, ScanListener, UncoveredChange } from './difference.ts'
 
 /** A write through a memory map raises no event, so the watcher is relied on only this long after a full scan. */
 const WATCHER_TRUST_MS = 60_000
@@ -27,7 +28,7 @@ interface PassOptions extends WalkOptions {
   givesWay?: () => boolean
 }
 
-export interface BaselineOptions extends Listener {
+export interface BaselineOptions extends ScanListener {
   root: string
   /** For the saved baselines of all roots. */
   folder: string
@@ -71,6 +72,7 @@ export class Baseline {
       clock: this.#clock,
       onDifference: (difference) => options.onDifference(difference),
       onExcluded: (path) => options.onExcluded(path),
+      onUncovered: (change) => options.onUncovered?.(change),
     })
     this.#parts = { survey, content, exclusions, watcher, held: this.#held, maxFiles }
     content.leases.pin(this.#savedKey)
@@ -79,6 +81,11 @@ export class Baseline {
   /** The folders that the last scan could not look into, or not in full. */
   get blindSpots(): readonly string[] {
     return this.#blindSpots
+  }
+
+  /** The paths named `.git`, folders or files, in the covered folders as last scanned. */
+  get gitEntries(): ReadonlySet<string> {
+    return this.#parts.survey.gitEntries
   }
 
   /** Reports each difference, by a full scan that starts no earlier than this call. The first reports none. */
@@ -242,7 +249,7 @@ export class Baseline {
     let parent: Folder | undefined = survey.top
     let entry: Entry | undefined
     for (const name of survey.namesTo(path)) {
-      if (!parent || (parent !== survey.top && exclusions.isPrivate(parent.prefix + name, name))) return undefined
+      if (!parent || (parent !== survey.top && exclusions.isPrivate(parent.prefix + name))) return undefined
       const found = look(parent.prefix + name)
       if (typeof found === 'string') return undefined
       entry = survey.examine(parent, name, found)

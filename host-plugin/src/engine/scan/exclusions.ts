@@ -25,6 +25,10 @@ const BULK_EXTENSIONS = words(`png jpg jpeg gif webp bmp ico tif tiff psd mp3 mp
   csv tsv jsonl ndjson parquet arrow npy npz pkl h5 pt pth ckpt onnx safetensors db sqlite sqlite3`)
 const SOURCE_BYTES = 1 << 20
 
+export function isVersionControl(name: string): boolean {
+  return VERSION_CONTROL.has(name)
+}
+
 export function isBulkFolder(name: string): boolean {
   return BULK_FOLDERS.has(name)
 }
@@ -50,13 +54,14 @@ export class Exclusions {
       .filter((folder) => folder !== root && isInside(root, folder))
   }
 
-  /** Whether the path is not even mentioned: version control, and DSH's own files. */
-  isPrivate(path: string, name: string): boolean {
-    return VERSION_CONTROL.has(name) || this.#private.includes(path)
+  /** Whether the path is DSH's own, which is not even mentioned. */
+  isPrivate(path: string): boolean {
+    return this.#private.includes(path)
   }
 
   isExcluded(path: string, name: string, isFolder: boolean): boolean {
     if (path === this.#root) return false
+    if (isVersionControl(name)) return true
     if (this.#patterns.length > 0) {
       this.#matcher ??= ignore({ ignorecase: false, allowRelativePaths: true }).add(this.#patterns)
       const relative = path.slice(prefixOf(this.#root).length).replaceAll(sep, '/')

@@ -1,5 +1,6 @@
 import type { Stats } from 'node:fs'
-import { dirname, sep } from 'node:path'
+import { basename, dirname, sep } from 'node:path'
+import { identityOf } from '../../platform/identity.ts'
 import { prefixOf } from '../../platform/paths.ts'
 import { runAtOnce, type Steps } from '../../platform/slices.ts'
 import { ABSENT, type FileState, sameState } from '../../protocol/files.ts'
@@ -7,29 +8,13 @@ import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
 import { type Found, look, PERMISSIONS, type Sighting, sameStat, sight, unheld } from '../blobs/read-file.ts'
 import { type Clock, isCoarse, isSettled } from './clock.ts'
-import { type Exclusions, isBulkFolder } from './exclusions.ts'
+import type { ScanListener } from './difference.ts'
+import { type Exclusions, isBulkFolder, isVersionControl } from './exclusions.ts'
 import { StorageBudget } from './storage-budget.ts'
 import { Entry, EXCLUDED, Folder, NOT_SEEN } from './tree.ts'
 import type { Watcher } from './watcher.ts'
 
-export interface Difference {
-  path: string
-  before: FileState
-  after: FileState
-  /**
-   * The ctime in ms; for a removal, that of the nearest folder that is left. A moved folder's counts for its children.
-   * Missing where the file system's clock cannot be compared with `Baseline.now()`.
-   */
-  changedAt?: number
-}
-
-export interface Listener {
-  onDifference(difference: Difference): void
-  /** An excluded folder or file appeared or vanished, or its own ctime moved. */
-  onExcluded(path: string): void
-}
-
-export interface TreeIndexParts extends Listener {
+export interface TreeIndexParts extends ScanListener {
   root: string
   content: ContentStore
   exclusions: Exclusions
@@ -44,6 +29,8 @@ export class TreeIndex {
   readonly holdings: StorageBudget
   /** Paths that can change with no event from the watcher. */
   readonly unwatched = new Set<string>()
+  /** The paths named `.git`. */
+  readonly gitEntries = new Set<string>()
   /** Whether a file has gained a second name, which may lie anywhere in the tree and know nothing of it. */
   foundNewLink = false
   /** Which differences are reported. Before the first scan is over, most paths have no known past. */
@@ -128,7 +115,7 @@ export class TreeIndex {
     const after = entry.state
     const sameFile = old && entry.isFile && sameStat(old, entry) && [old.state.kind, after.kind].includes('unheld')
     if (sameFile || (old && sameState(old.state, after))) return
-    this.#report(parent.prefix + name, before, after, this.#changedAt(parent, entry.ctimeMs))
+    this.#report(parent.prefix + name, before, after, this.#changedAt(parent, entry.ctimeMs), old, entry)
   }
 
   /** Changes an entry and reports nothing. */
@@ -141,6 +128,7 @@ export class TreeIndex {
       parent.entries.delete(name)
     }
     if (old) this.holdings.remove(name, old)
+    if (name === '.git') this.gitEntries[entry?.value === EXCLUDED ? 'add' : 'delete'](parent.prefix + name)
   }
 
   remove(parent: Folder, name: string, changedAt?: () => number | undefined): void {
@@ -151,7 +139,7 @@ export class TreeIndex {
     this.#clearOut(path, old, when)
     const before = parent.before(name)
     this.put(parent, name, parent.complete ? undefined : Entry.placeholder(ABSENT))
-    if (old.value !== EXCLUDED) this.#report(path, before, ABSENT, when())
+    if (old.value !== EXCLUDED) this.#report(path, before, ABSENT, when(), old, undefined)
   }
 
   /** Notes a file whose writes the watch on its folder can miss: one with a second name, or one mounted there. */
@@ -163,7 +151,7 @@ export class TreeIndex {
 
   #keepInSight(parent: Folder, path: string, stat: Stats, entry?: Entry): void {
     if (!stat.isDirectory()) this.watchOver(parent, path, stat)
-    else if (entry?.value === EXCLUDED) this.unwatched.add(path)
+    else if (entry?.value === EXCLUDED && !isVersionControl(basename(path))) this.unwatched.add(path)
   }
 
   #isUnchangedFolder(old: Entry | undefined, stat: Stats): boolean {
@@ -174,6 +162,8 @@ export class TreeIndex {
   #enter(parent: Folder, name: string, stat: Stats): void {
     const { clock, watcher } = this.#parts
     const path = parent.prefix + name
+    const known = parent.entries.get(name)
+    if (known?.value === EXCLUDED && known.id !== identityOf(stat)) this.remove(parent, name)
     const old = parent.entries.get(name)
     const before = parent.before(name)
     const wasExcluded = old?.value === EXCLUDED
@@ -184,7 +174,7 @@ export class TreeIndex {
       folder.complete = !isFirstSight
     }
     if (folder.ino !== stat.ino || folder.device !== stat.dev) {
-      const hasArrived = wasExcluded ? old.ino !== stat.ino : !isFirstSight
+      const hasArrived = !isFirstSight
       folder.arrivedAt = Math.max(parent.arrivedAt, hasArrived ? stat.ctimeMs : 0)
       folder.ino = stat.ino
       folder.device = stat.dev
@@ -193,11 +183,12 @@ export class TreeIndex {
       watcher.unwatch(folder)
     }
     folder.listed = false
-    this.put(parent, name, this.#entry(stat, folder, folder.isLocal, old, Date.now()))
+    const entry = this.#entry(stat, folder, folder.isLocal, old, Date.now())
+    this.put(parent, name, entry)
     const after: FileState = { kind: 'folder', mode: stat.mode & PERMISSIONS }
     if (wasExcluded) this.#mention(path)
     else if (!sameState(before, after)) {
-      this.#report(path, before, after, this.#changedAt(folder, Math.max(stat.ctimeMs, parent.arrivedAt)))
+      this.#report(path, before, after, this.#changedAt(folder, Math.max(stat.ctimeMs, parent.arrivedAt)), old, entry)
     }
   }
 
@@ -218,6 +209,9 @@ export class TreeIndex {
     this.put(parent, name, entry)
     this.#keepInSight(parent, path, stat, entry)
     if (wasSeen && !(old?.value === EXCLUDED && sameStat(old, stat))) this.#mention(path)
+    const beforeId = old?.value === EXCLUDED ? old.id : undefined
+    if (wasSeen && old?.id !== entry.id)
+      this.#reportUncovered(path, beforeId, entry.id, this.#changedAt(parent, stat.ctimeMs))
   }
 
   /** Stops covering a folder, and reports nothing. */
@@ -232,7 +226,10 @@ export class TreeIndex {
   /** Reports the end of all that a folder, or an excluded path, held. */
   #clearOut(path: string, old: Entry, when = this.#removalTime(path)): void {
     const { folder } = old
-    if (old.value === EXCLUDED) this.#mention(path)
+    if (old.value === EXCLUDED) {
+      this.#mention(path)
+      this.#reportUncovered(path, old.id, undefined, when())
+    }
     if (!folder) return
     for (const name of [...folder.entries.keys()]) this.remove(folder, name, when)
     this.abandon(folder)
@@ -264,12 +261,19 @@ export class TreeIndex {
   }
 
   #mention(path: string): void {
-    if (this.reports !== 'none') this.#parts.onExcluded(path)
+    if (this.reports !== 'none' && !isVersionControl(basename(path))) this.#parts.onExcluded(path)
   }
 
-  #report(path: string, before: FileState, after: FileState, changedAt: number | undefined): void {
+  #reportUncovered(path: string, beforeId?: string, afterId?: string, changedAt?: number): void {
+    const kind = isVersionControl(basename(path)) ? 'version-control' : 'excluded'
+    if (this.reports !== 'none') this.#parts.onUncovered?.({ path, kind, beforeId, afterId, changedAt })
+  }
+
+  #report(path: string, before: FileState, after: FileState, changedAt?: number, old?: Entry, entry?: Entry): void {
     if (this.reports === 'none' || (this.reports === 'known' && before === NOT_SEEN)) return
     if (before.kind === 'file') this.#parts.content.leases.lend(keyOf(before.hash))
-    this.#parts.onDifference(changedAt === undefined ? { path, before, after } : { path, before, after, changedAt })
+    const beforeMtimeMs = old?.isFile ? old.mtimeMs : undefined
+    const beforeId = old?.value === EXCLUDED ? undefined : old?.id
+    this.#parts.onDifference({ path, before, after, changedAt, beforeMtimeMs, beforeId, afterId: entry?.id })
   }
 }

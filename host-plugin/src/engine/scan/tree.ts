@@ -1,3 +1,4 @@
+import { identityOf } from '../../platform/identity.ts'
 import { ABSENT, type FileState } from '../../protocol/files.ts'
 import { PERMISSIONS, type StatKey } from '../blobs/read-file.ts'
 
@@ -11,24 +12,26 @@ export class Entry implements StatKey {
   readonly size: number
   readonly ino: number
   readonly mode: number
+  readonly birthtimeMs: number
   /** A file whose bytes are held is just its hash. */
   readonly value: string | FileState | Folder | typeof EXCLUDED
   /** When this metadata was first seen, while a change could still hide behind it. Then 0. */
   racySince: number
 
-  constructor(stat: StatKey, value: Entry['value'], racySince: number) {
+  constructor(stat: StatKey & { birthtimeMs: number }, value: Entry['value'], racySince: number) {
     this.ctimeMs = stat.ctimeMs
     this.mtimeMs = stat.mtimeMs
     this.size = stat.size
     this.ino = stat.ino
     this.mode = stat.mode
+    this.birthtimeMs = stat.birthtimeMs
     this.value = value
     this.racySince = racySince
   }
 
   /** Stands for a name that has no metadata. */
   static placeholder(state: FileState): Entry {
-    return new Entry({ ctimeMs: 0, mtimeMs: 0, size: 0, ino: 0, mode: 0 }, state, 0)
+    return new Entry({ ctimeMs: 0, mtimeMs: 0, size: 0, ino: 0, mode: 0, birthtimeMs: 0 }, state, 0)
   }
 
   get state(): FileState {
@@ -37,6 +40,10 @@ export class Entry implements StatKey {
     if (typeof value === 'string') return { kind: 'file', hash: value, size: this.size, mode }
     if (value === EXCLUDED) return NOT_SEEN
     return value instanceof Folder ? { kind: 'folder', mode } : value
+  }
+
+  get id(): string | undefined {
+    return this.mode === 0 ? undefined : identityOf(this)
   }
 
   get folder(): Folder | undefined {

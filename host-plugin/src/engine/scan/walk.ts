@@ -169,7 +169,7 @@ export class Walk {
       }
       const path = prefix + name
       const old = entries.get(name)
-      if (!old && folder !== survey.top && this.#parts.exclusions.isPrivate(path, name)) continue
+      if (!old && folder !== survey.top && this.#parts.exclusions.isPrivate(path)) continue
       if (this.#isHeld(folder, name) && !old?.folder) continue
       const found = look(path)
       if (typeof found === 'object' && old?.isFile && this.#isTrusted(old) && sameStat(old, found)) {
