@@ -1,5 +1,6 @@
 import type { Coverage, Obstacle, PlanRow, Shortfall } from './file-plan.ts'
 import type { Doubt, FileDiff } from './files.ts'
+import { nameSome } from './format.ts'
 import { type Locale, type Phrase, say } from './locale.ts'
 
 // The command, the editor and DSH's page all describe a plan in these words.
@@ -24,42 +25,77 @@ const DOUBTS: Record<Doubt, Phrase> = {
   save: ['you saved it while the agent was working', '你在智能体运行期间保存过此文件'],
 }
 
-const ACTIONS: Record<PlanRow['action'], [ticked: Phrase, unticked: Phrase]> = {
-  restore: [
-    ['restore', '恢复'],
-    ['left as it is', '保持不变'],
-  ],
-  merge: [
-    ['merge, your edits stay', '合并，保留你的修改'],
-    ['left as it is', '保持不变'],
-  ],
-  remove: [
-    ['to quarantine', '移入隔离区'],
-    ['left as it is', '保持不变'],
-  ],
-  rescue: [
-    ["your version comes back, with the agent's earlier change in it", '恢复你的版本，其中仍含智能体之前的改动'],
-    ['your version, which the agent destroyed, goes to quarantine', '被智能体破坏的你的版本移入隔离区'],
-  ],
-  conflict: [
-    ['restore, your version goes to quarantine', '恢复，你的版本移入隔离区'],
-    ['conflict with your edit', '与你的修改冲突'],
-  ],
-  uncertain: [
-    ['restore, though uncertain: {0}', '恢复（来源不确定：{0}）'],
-    ['uncertain: {0}', '来源不确定：{0}'],
-  ],
-  gap: [
-    ['not covered: {0}', '未覆盖：{0}'],
-    ['not covered: {0}', '未覆盖：{0}'],
-  ],
+/** Whose change a merge keeps, or a conflict is with. `unknown` blames nobody. */
+const OTHERS: Record<
+  NonNullable<PlanRow['changedBy']> | 'unknown',
+  Record<'merge' | 'conflict' | 'replace', Phrase>
+> = {
+  user: {
+    merge: ['merge, your edits stay', '合并，保留你的修改'],
+    conflict: ['conflict with your edit', '与你的修改冲突'],
+    replace: ['restore, your version goes to quarantine', '恢复，你的版本移入隔离区'],
+  },
+  session: {
+    merge: ["merge, another session's work stays", '合并，保留另一个会话的改动'],
+    conflict: ["conflict with another session's work", '与另一个会话的改动冲突'],
+    replace: ["restore, another session's version goes to quarantine", '恢复，另一个会话的版本移入隔离区'],
+  },
+  process: {
+    merge: ['merge, what a running program wrote stays', '合并，保留运行中的程序写入的内容'],
+    conflict: ['conflict with what a running program wrote', '与运行中的程序写入的内容冲突'],
+    replace: ["restore, a running program's version goes to quarantine", '恢复，运行中的程序写入的版本移入隔离区'],
+  },
+  agent: {
+    merge: ["merge, the agent's later work stays", '合并，保留智能体之后的改动'],
+    conflict: ["conflict with the agent's later work", '与智能体之后的改动冲突'],
+    replace: ["restore, the agent's later version goes to quarantine", '恢复，智能体之后的版本移入隔离区'],
+  },
+  unknown: {
+    merge: ['merge, later changes stay', '合并，保留之后的改动'],
+    conflict: ['conflict with a later change', '与之后的改动冲突'],
+    replace: ['restore, the present version goes to quarantine', '恢复，当前版本移入隔离区'],
+  },
+}
+
+const LEFT: Phrase = ['left as it is', '保持不变']
+
+function actionPhrase({ action, ticked, changedBy, before }: PlanRow): Phrase {
+  const other = OTHERS[changedBy ?? 'unknown']
+  switch (action) {
+    case 'restore':
+      return ticked ? ['restore', '恢复'] : LEFT
+    case 'merge':
+      return ticked ? other.merge : LEFT
+    case 'remove':
+      if (!ticked) return LEFT
+      return before.kind === 'folder' ? ['remove the empty folder', '删除空文件夹'] : ['to quarantine', '移入隔离区']
+    case 'rescue':
+      return ticked
+        ? ["your version comes back, with the agent's earlier change in it", '恢复你的版本，其中仍含智能体之前的改动']
+        : ['your version, which the agent destroyed, goes to quarantine', '被智能体破坏的你的版本移入隔离区']
+    case 'conflict':
+      return ticked ? other.replace : other.conflict
+    case 'uncertain':
+      return ticked
+        ? ['restore, though uncertain: {0}', '恢复（来源不确定：{0}）']
+        : ['uncertain: {0}', '来源不确定：{0}']
+    case 'gap':
+      return ['not covered: {0}', '无法恢复：{0}']
+  }
+}
+
+const OWN_COPY: Phrase = ['Restore it from git or a backup.', '请从 git 或备份中恢复。']
+
+const WAYS_ROUND: Partial<Record<Obstacle, Phrase>> = {
+  unreadable: ['Check its permissions.', '请检查其权限。'],
+  blocked: ['Move that away, then preview again.', '请先将其移走，再重新预览。'],
 }
 
 const SHORTFALLS: Record<Shortfall['kind'], Phrase> = {
-  conflict: ['conflict with your edits in {0}', '与你的修改冲突：{0}'],
+  conflict: ['conflict with later changes in {0}', '与之后的改动冲突：{0}'],
   uncertain: ['uncertain who changed {0}', '无法确定是谁修改了 {0}'],
   unticked: ['unticked: {0}', '未勾选：{0}'],
-  gap: ['not covered: {0}', '未覆盖：{0}'],
+  gap: ['not covered: {0}', '无法恢复：{0}'],
   unit: ['still to do: {0}', '尚待处理：{0}'],
   unrecorded: ['no record of what these calls changed: {0}', '没有这些调用的改动记录：{0}'],
   trimmed: ['the file history of that time was trimmed or lost', '当时的文件历史已被清理或丢失'],
@@ -68,17 +104,9 @@ const SHORTFALLS: Record<Shortfall['kind'], Phrase> = {
 }
 
 const VERDICTS: Record<Coverage['verdict'], Phrase> = {
-  full: ['Coverage: full', '覆盖：完整'],
-  partial: ['Coverage: partial', '覆盖：部分'],
-  none: ['Coverage: none', '覆盖：无'],
-}
-
-const MOST_NAMED = 20
-
-/** A list for one line of text. */
-export function nameSome(names: readonly string[], most = MOST_NAMED): string {
-  const more = names.length - most
-  return names.slice(0, most).join(', ') + (more > 0 ? `, … (+${more})` : '')
+  full: ['Coverage: full', '恢复范围：完整'],
+  partial: ['Coverage: partial', '恢复范围：部分'],
+  none: ['Coverage: none', '恢复范围：无'],
 }
 
 export function doubtText(locale: Locale, doubt: Doubt): string {
@@ -87,11 +115,20 @@ export function doubtText(locale: Locale, doubt: Doubt): string {
 
 /** What the plan does with a row, or why it does nothing. */
 export function rowText(locale: Locale, row: PlanRow): string {
-  if (row.ticked && row.action === 'remove' && row.before.kind === 'folder') {
-    return say(locale, ['remove the empty folder', '删除空文件夹'])
-  }
   const cause = row.obstacle ? say(locale, OBSTACLES[row.obstacle]) : row.doubt ? doubtText(locale, row.doubt) : ''
-  return say(locale, ACTIONS[row.action][row.ticked ? 0 : 1], cause)
+  return say(locale, actionPhrase(row), cause)
+}
+
+/** What the user can do about a file that the plan leaves. A file of a unit has no choice of its own. */
+export function adviceText(locale: Locale, { action, ticked, obstacle, unit, after }: PlanRow): string {
+  if (ticked || unit !== undefined) return ''
+  if (action === 'conflict')
+    return say(locale, ['It stays. Tick it to restore it anyway.', '保持不变。勾选后仍可恢复。'])
+  if (action === 'uncertain')
+    return say(locale, ["It stays. Tick it if the change is the agent's.", '保持不变。如果是智能体的改动，请勾选。'])
+  if (action !== 'gap' || !obstacle) return ''
+  const byHand: Phrase = after.kind === 'absent' ? ['Delete it yourself.', '请自行删除。'] : OWN_COPY
+  return say(locale, WAYS_ROUND[obstacle] ?? byHand)
 }
 
 /** The size of a difference: `+3 -12`, `644 → 755`, `symlink`, or nothing. */
@@ -108,10 +145,19 @@ export function diffText(locale: Locale, { before, after, lines }: FileDiff): st
   return parts.join(' ')
 }
 
+/** `Coverage: full`: the verdict as the command's last line gives it. */
 export function verdictText(locale: Locale, coverage: Coverage): string {
   return say(locale, VERDICTS[coverage.verdict])
 }
 
-export function shortfallText(locale: Locale, { kind, subjects, tools }: Shortfall): string {
-  return say(locale, SHORTFALLS[kind], nameSome(subjects)) + (tools.length > 0 ? ` (${tools.join(', ')})` : '')
+/** With the plan's `rows`, a conflict is called the user's where every one of them is. */
+export function shortfallText(
+  locale: Locale,
+  { kind, subjects, tools }: Shortfall,
+  rows: readonly PlanRow[] = [],
+): string {
+  const conflicts = kind === 'conflict' ? rows.filter(({ action, ticked }) => action === kind && !ticked) : []
+  const yours = conflicts.length > 0 && conflicts.every(({ changedBy }) => changedBy === 'user')
+  const phrase: Phrase = yours ? ['conflict with your edits in {0}', '与你的修改冲突：{0}'] : SHORTFALLS[kind]
+  return say(locale, phrase, nameSome(subjects)) + (tools.length > 0 ? ` (${tools.join(', ')})` : '')
 }

@@ -81,7 +81,7 @@ function details({ rows, notes, coverage }: Plan, ...more: string[]): string[] {
     left.has('conflict') && '--exact restores a conflict too.',
     left.has('uncertain') && '--all takes uncertain changes too.',
   ]
-  const reasons = coverage.reasons.map((reason) => shortfallText('en', reason)).join('; ')
+  const reasons = coverage.reasons.map((reason) => shortfallText('en', reason, rows)).join('; ')
   return [
     ...(rows.length > 0 ? atMost(lines) : ['No file changes.']),
     ...notes.map((note) => oneLine(noteText('en', note))),

@@ -1,0 +1,72 @@
+import type { FileDiff } from './files.ts'
+import { nameSome } from './format.ts'
+import { type Locale, say } from './locale.ts'
+
+/** A folder with more files than this starts closed, and comes after the small ones. */
+const MANY_FILES = 20
+
+export interface FileNode<F> {
+  /** `ignored` holds all that git ignores. */
+  readonly kind: 'file' | 'folder' | 'ignored'
+  /** Unique in its tree, and the same from one plan to the next. */
+  readonly id: string
+  /** The path from its parent row on. A folder's ends in a slash. */
+  readonly name: string
+  /** Every file at or below this row. */
+  readonly files: readonly F[]
+  /** Whether its children show before the user asks. */
+  readonly open: boolean
+  readonly children: readonly FileNode<F>[]
+}
+
+type Listed = Pick<FileDiff, 'path' | 'label' | 'ignored'>
+
+/** The folder, with its slash, that follows the first `from` characters of the label; nothing for a file. */
+function nextFolder({ label }: Listed, from: number): string {
+  return label.slice(from, Math.max(from, label.indexOf('/', from) + 1))
+}
+
+function byFolder<F extends Listed>(files: readonly F[], from: number): Map<string, F[]> {
+  const groups = new Map<string, F[]>()
+  for (const file of files) {
+    const folder = nextFolder(file, from)
+    const group = groups.get(folder)
+    if (group) group.push(file)
+    else groups.set(folder, [file])
+  }
+  return groups
+}
+
+/** The rows for `files`, whose labels all begin with `prefix`. A folder with one entry shares that entry's row. */
+function rowsBelow<F extends Listed>(files: readonly F[], prefix: string, idPrefix: string): FileNode<F>[] {
+  const rows = [...byFolder(files, prefix.length)].flatMap(([folder, members]): FileNode<F>[] => {
+    if (folder === '' || members.length === 1) {
+      return members.map((file) => {
+        const name = file.label.slice(prefix.length)
+        return { kind: 'file', id: `file:${file.path}`, name, files: [file], open: false, children: [] }
+      })
+    }
+    const children = rowsBelow(members, prefix + folder, idPrefix)
+    const [only] = children
+    if (only && children.length === 1) return [{ ...only, name: folder + only.name }]
+    const open = members.length <= MANY_FILES
+    return [{ kind: 'folder', id: idPrefix + prefix + folder, name: folder, files: members, open, children }]
+  })
+  const rank = ({ kind, open }: FileNode<F>): number => (kind === 'file' ? 0 : open ? 1 : 2)
+  rows.sort((a, b) => rank(a) - rank(b))
+  return rows
+}
+
+/** Changed files as rows: source first, by folder, and then one closed row for all that git ignores. */
+export function fileTree<F extends Listed>(locale: Locale, files: readonly F[]): FileNode<F>[] {
+  const ignored = files.filter((file) => file.ignored)
+  const source = files.filter((file) => !file.ignored)
+  const children = rowsBelow(ignored, '', 'ignored:')
+  const names = nameSome(
+    children.map(({ name }) => name),
+    3,
+  )
+  const name = say(locale, ['Ignored by git: {0}', 'Git 忽略的文件：{0}'], names)
+  const group: FileNode<F> = { kind: 'ignored', id: 'ignored', name, files: ignored, open: false, children }
+  return [...rowsBelow(source, '', 'folder:'), ...(ignored.length > 1 ? [group] : children)]
+}

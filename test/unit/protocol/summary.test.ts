@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict'
+import { outcomeOf, verdictOf, verdictText, warningTexts } from '../../../host-plugin/src/protocol/index.ts'
+import { conflict, leaving, plan, row } from './plans.ts'
+
+const told = (more, locale = 'en') => outcomeOf(locale, { plan: plan(more), quarantined: 0 })
+const clash = { rows: [conflict('a.txt')], coverage: leaving('conflict', 'a.txt') }
+
+describe('what is said of a plan', () => {
+  it('names what was left', () => {
+    assert.equal(told(clash).text, 'Recalled “M2”. Left as it is: a.txt.')
+    assert.equal(told(clash, 'zh').text, '已撤回“M2”。保持不变：a.txt。')
+    assert.deepEqual(verdictOf('en', plan(clash)), { tone: 'warning', text: 'Not everything goes back: a.txt' })
+  })
+
+  it('says so when nothing was changed', () => {
+    assert.equal(told({ ...clash, scope: 'files' }).text, 'Nothing was changed. Left as it is: a.txt.')
+    assert.equal(told({ rows: [row('a')], scope: 'files' }).text, 'Files are back to before “M2”.')
+  })
+
+  it('takes a chosen "Conversation only" for no fault', () => {
+    const chat = { scope: 'chat', coverage: { ...leaving('chat-only', 'a.txt'), verdict: 'none' } }
+    assert.deepEqual([verdictOf('en', plan(chat)).tone, told(chat).tone], ['neutral', 'neutral'])
+    assert.deepEqual(warningTexts('en', plan(chat)), [])
+  })
+
+  it('says that an undone message is back', () => {
+    assert.equal(told({ target: { kind: 'undo' }, messages: { removed: 0, restored: 1 } }).text, '“M2” is back.')
+  })
+
+  it('warns of each shortfall that has no row', () => {
+    assert.deepEqual(warningTexts('en', plan(clash)), [])
+    assert.deepEqual(warningTexts('en', plan({ coverage: leaving('gap', 'data/') })), ['not covered: data/'])
+    assert.match(told({ coverage: leaving('unrecorded', 'bash') }).text, /Changes may remain: no record .*bash/)
+  })
+
+  it('keeps the Chinese for "overwritten" out of the coverage', () => {
+    assert.doesNotMatch(
+      verdictText('zh', clash.coverage) + warningTexts('zh', plan({ coverage: leaving('gap', 'a') })),
+      /覆盖/,
+    )
+  })
+})
