@@ -1,8 +1,8 @@
 import { Disposable, l10n, StatusBarAlignment, ThemeColor, window } from 'vscode'
+import type { Sessions } from './host/sessions.ts'
 import type { Preview } from './recall/preview.ts'
 import { WORDING } from './recall/wording.ts'
 import { STATES } from './sessions/items.ts'
-import type { Sessions } from './sessions/store.ts'
 import { sessionTitle } from './ui/format.ts'
 import { plain } from './ui/text.ts'
 

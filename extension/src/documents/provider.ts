@@ -11,7 +11,7 @@ import {
   Uri,
   workspace,
 } from 'vscode'
-import type { Sessions } from '../sessions/store.ts'
+import type { Sessions } from '../host/sessions.ts'
 import { batch } from '../timing.ts'
 import { explain } from '../ui/notify.ts'
 import { escapeBytes } from '../ui/text.ts'

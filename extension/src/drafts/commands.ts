@@ -1,15 +1,15 @@
 import { type Disposable, env, l10n, Uri, window } from 'vscode'
+import { Problem } from '../errors.ts'
+import type { MessageRef, Sessions } from '../host/sessions.ts'
 import { MAX_REQUEST_BYTES, RewindError } from '../protocol.ts'
-import type { DraftNode, MessageRef } from '../sessions/nodes.ts'
-import type { Sessions } from '../sessions/store.ts'
 import { onRow, registerCommands } from '../ui/commands.ts'
 import { sessionTitle } from '../ui/format.ts'
-import { ask, Problem } from '../ui/notify.ts'
+import { ask } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
 import { type Drafts, type StoredDraft, textUri } from './store.ts'
 
 /** A draft's row, its document, or nothing for the active editor. */
-type Origin = DraftNode | Uri | undefined
+type Origin = { draft: StoredDraft } | Uri | undefined
 
 export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Disposable {
   const sending = new Set<string>()

@@ -1,5 +1,5 @@
 import { CodeLens, type Command, Disposable, EventEmitter, l10n, languages, Range } from 'vscode'
-import type { Sessions } from '../sessions/store.ts'
+import type { Sessions } from '../host/sessions.ts'
 import { sessionTitle } from '../ui/format.ts'
 import { excerpt, plain } from '../ui/text.ts'
 import { type Drafts, imageUri } from './store.ts'

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { connect, type Socket } from 'node:net'
 import type { CancellationToken, Disposable, MessageConnection } from 'vscode-jsonrpc/node'
+import { NotConnected } from '../errors.ts'
 import {
   type Announcement,
   type HostInfo,
@@ -14,9 +15,6 @@ import {
   type Result,
   RewindError,
 } from '../protocol.ts'
-
-/** No DSH process is there to answer, or the one that was asked ended before it did. */
-export class NotConnected extends Error {}
 
 /** Rejects when nothing listens, as with an announcement that a killed process left behind. */
 export async function dial({ socket: path }: Announcement): Promise<Socket> {

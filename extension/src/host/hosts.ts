@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { type Disposable, EventEmitter } from 'vscode'
+import { NotConnected } from '../errors.ts'
 import { unlessMissing } from '../paths.ts'
 import {
   Announcement,
@@ -12,7 +13,7 @@ import {
 } from '../protocol.ts'
 import { atMost } from '../timing.ts'
 import { log } from '../ui/log.ts'
-import { dial, Host, NotConnected } from './connection.ts'
+import { dial, Host } from './connection.ts'
 import { dshHome } from './settings.ts'
 import { watchFolder } from './watch.ts'
 

@@ -1,7 +1,7 @@
 import { Disposable, EventEmitter, l10n, window } from 'vscode'
 import type { Hosts } from '../host/hosts.ts'
+import type { Sessions } from '../host/sessions.ts'
 import type { DiskUsage } from '../protocol.ts'
-import type { Sessions } from '../sessions/store.ts'
 import { batch } from '../timing.ts'
 import { registerCommands } from '../ui/commands.ts'
 import { size } from '../ui/format.ts'

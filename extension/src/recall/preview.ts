@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, workspace } from 'vscode'
+import { unsavedEditors } from '../documents/unsaved.ts'
+import type { Sessions } from '../host/sessions.ts'
 import { pathKey } from '../paths.ts'
 import type { Plan, PlanOptions, PlanRow, Target } from '../protocol.ts'
-import type { Sessions } from '../sessions/store.ts'
 import { batch } from '../timing.ts'
 import { explain, isRefusal, notify } from '../ui/notify.ts'
-import { unsavedEditors } from './unsaved.ts'
 
 export interface PlanRequest {
   sessionId: string

@@ -1,5 +1,5 @@
 import { Disposable, EventEmitter, l10n, TreeItemCheckboxState, window } from 'vscode'
-import type { Sessions } from '../sessions/store.ts'
+import type { Sessions } from '../host/sessions.ts'
 import { setContext } from '../ui/commands.ts'
 import { sessionTitle } from '../ui/format.ts'
 import { report } from '../ui/notify.ts'

@@ -1,13 +1,6 @@
 import type { StoredDraft } from '../drafts/store.ts'
+import type { MessageRef, SessionRef } from '../host/sessions.ts'
 import type { Branch, FileDiff, Landmark, MessageSummary, SessionView } from '../protocol.ts'
-
-/** What commands take as their argument. A row of the Sessions view is one of these. */
-export interface SessionRef {
-  sessionId: string
-}
-export interface MessageRef extends SessionRef {
-  messageId: string
-}
 
 /** `id` is unique in the view and stable, so that a row stays expanded and selected through a refresh. */
 type Row<Kind, Rest = unknown> = { kind: Kind; id: string } & SessionRef & Rest

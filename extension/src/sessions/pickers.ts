@@ -1,12 +1,11 @@
 import { l10n, type QuickPickItem, QuickPickItemKind, window } from 'vscode'
+import { Problem } from '../errors.ts'
+import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
 import type { SessionSummary } from '../protocol.ts'
 import { ago, fileCount, messageCount, messageTitle, sessionTitle } from '../ui/format.ts'
-import { Problem } from '../ui/notify.ts'
 import { dotted, excerpt, plain } from '../ui/text.ts'
 import { branchTitle, sessionDescription } from './items.ts'
-import type { MessageRef, SessionRef } from './nodes.ts'
 import { type Loaded, load } from './search.ts'
-import type { Sessions } from './store.ts'
 
 /** The picker loads this many logs unasked. */
 const RECENT_SESSIONS = 5

@@ -1,11 +1,10 @@
 import { type CancellationToken, l10n } from 'vscode'
+import { Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
+import type { MessageRef, Sessions } from '../host/sessions.ts'
 import { pathKey, resolveLinks } from '../paths.ts'
 import { messageOf, type SessionSummary, type SessionView } from '../protocol.ts'
 import { log } from '../ui/log.ts'
-import { Problem } from '../ui/notify.ts'
-import type { MessageRef } from './nodes.ts'
-import type { Sessions } from './store.ts'
 
 export interface Loaded {
   session: SessionSummary

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, type TreeDataProvider, TreeItem, type TreeView, window } from 'vscode'
 import type { Drafts } from '../drafts/store.ts'
+import type { Sessions } from '../host/sessions.ts'
 import type { FileDiff, SessionView } from '../protocol.ts'
 import { explain } from '../ui/notify.ts'
 import { childItem, sessionItem } from './items.ts'
 import { child, conversation, type MessageNode, messageNode, type Node, type SessionNode } from './nodes.ts'
-import type { Sessions } from './store.ts'
 
 const AGE_REFRESH_MS = 60_000
 

@@ -1,5 +1,6 @@
 import { commands, Disposable, l10n } from 'vscode'
-import { Problem, report } from './notify.ts'
+import { Problem } from '../errors.ts'
+import { report } from './notify.ts'
 
 type Handler = (...args: never[]) => unknown
 

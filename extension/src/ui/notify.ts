@@ -1,12 +1,9 @@
 import { commands, env, l10n, window } from 'vscode'
-import { NotConnected } from '../host/connection.ts'
+import { NotConnected, Problem } from '../errors.ts'
 import { messageOf, RewindError, refusalText } from '../protocol.ts'
 import { locale } from './format.ts'
 import { log } from './log.ts'
 import { plain } from './text.ts'
-
-/** A failure whose message is already worded for the user, in their language. */
-export class Problem extends Error {}
 
 export type Action = { title: string; command: string; arguments?: unknown[] } | { title: string; copies: string }
 

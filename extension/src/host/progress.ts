@@ -1,7 +1,7 @@
 import { type CancellationToken, l10n, ProgressLocation, window } from 'vscode'
-import type { Hosts } from '../host/hosts.ts'
 import type { Progress } from '../protocol.ts'
 import { plain } from '../ui/text.ts'
+import type { Hosts } from './hosts.ts'
 
 const PHASES: Record<Progress['phase'], (progress: Progress) => string> = {
   checking: () => l10n.t('checking the files'),

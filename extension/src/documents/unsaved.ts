@@ -1,8 +1,9 @@
 import { basename } from 'node:path'
 import { commands, l10n, type TextDocument, type Uri, window, workspace } from 'vscode'
+import { Problem } from '../errors.ts'
 import { pathKey, resolveLinks } from '../paths.ts'
 import { nameSome } from '../protocol.ts'
-import { ask, notify, Problem } from '../ui/notify.ts'
+import { ask, notify } from '../ui/notify.ts'
 import { allTabs, tabUri } from '../ui/tabs.ts'
 
 // The editor's check for a newer file is no safety net: where the size is the same, a save overwrites silently.

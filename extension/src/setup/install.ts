@@ -3,9 +3,11 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { env, l10n, ProgressLocation, type QuickPickItem, QuickPickItemKind, window } from 'vscode'
+import { Problem } from '../errors.ts'
+import { dshHome, installedCommand } from '../host/settings.ts'
 import { messageOf } from '../protocol.ts'
 import { log } from '../ui/log.ts'
-import { notify, Problem } from '../ui/notify.ts'
+import { notify } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
 import {
   type Bundle,
@@ -16,7 +18,6 @@ import {
   profilesFolder,
   removePlugin,
 } from './profiles.ts'
-import { dshHome, installedCommand } from './settings.ts'
 
 /** DSH makes these on first use. */
 const SHIPPED_PROFILES = ['web', 'headless']

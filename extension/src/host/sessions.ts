@@ -1,6 +1,4 @@
 import { type CancellationToken, Disposable, EventEmitter, workspace } from 'vscode'
-import type { Host } from '../host/connection.ts'
-import { type Hosts, PATIENCE_MS } from '../host/hosts.ts'
 import { contains, resolveLinks } from '../paths.ts'
 import {
   type MethodName,
@@ -12,6 +10,16 @@ import {
 } from '../protocol.ts'
 import { atMost, batch } from '../timing.ts'
 import { log } from '../ui/log.ts'
+import type { Host } from './connection.ts'
+import { type Hosts, PATIENCE_MS } from './hosts.ts'
+
+/** What commands take as their argument. Each row of the Sessions view has these fields. */
+export interface SessionRef {
+  sessionId: string
+}
+export interface MessageRef extends SessionRef {
+  messageId: string
+}
 
 type SessionMethod = { [M in MethodName]: Params<M> extends { sessionId: string } ? M : never }[MethodName]
 

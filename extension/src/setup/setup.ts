@@ -1,16 +1,17 @@
 import { join } from 'node:path'
 import { commands, Disposable, type ExtensionContext, env, l10n, window, workspace } from 'vscode'
+import { Problem } from '../errors.ts'
+import type { Hosts } from '../host/hosts.ts'
+import type { Sessions } from '../host/sessions.ts'
+import { dshHome, installedCommand, startCommand } from '../host/settings.ts'
+import { watchFolder } from '../host/watch.ts'
 import { messageOf, PACKAGE_NAME } from '../protocol.ts'
-import type { Sessions } from '../sessions/store.ts'
 import { registerCommands, setContext } from '../ui/commands.ts'
 import { log } from '../ui/log.ts'
-import { notify, Problem } from '../ui/notify.ts'
-import { diagnose } from './diagnosis.ts'
-import type { Hosts } from './hosts.ts'
+import { notify } from '../ui/notify.ts'
 import { install, uninstall } from './install.ts'
 import { type Bundle, isOlder, listProfiles, packageVersion, profilesFolder } from './profiles.ts'
-import { dshHome, installedCommand, startCommand } from './settings.ts'
-import { watchFolder } from './watch.ts'
+import { diagnose } from './state.ts'
 
 /** Starts looking for DSH, keeps the welcome views true, and registers the commands that their buttons run. */
 export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions: Sessions): Disposable {
