@@ -11,9 +11,9 @@ const EFFECTS = ['^(node:)?fs(/|$)', library('(@types/)?vscode(/|$)'), library('
 module.exports = {
   forbidden: [
     {
-      name: 'extension-knows-only-the-protocol',
+      name: 'extension-knows-only-protocol-and-platform',
       from: { path: '^extension/' },
-      to: { path: '^host-plugin/', pathNot: PROTOCOL },
+      to: { path: '^host-plugin/', pathNot: [PROTOCOL, `${HOST}platform/`] },
     },
     {
       name: 'page-knows-only-the-protocol',

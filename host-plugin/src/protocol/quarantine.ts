@@ -10,6 +10,11 @@ export const QuarantinedFile = z.object({
   kind: z.enum(['file', 'link']),
   size: z.number(),
   mode: z.number(),
+  /**
+   * Whose version it is: as the `agent` left it; changed by the `user` or another program since; or an `earlier` one of
+   * the user's that the agent had destroyed. Missing where that is not known.
+   */
+  whose: z.optional(z.enum(['agent', 'user', 'earlier'])),
 })
 export type QuarantinedFile = z.infer<typeof QuarantinedFile>
 
@@ -21,7 +26,9 @@ export const QuarantineSlot = z.object({
   title: z.string(),
   cwd: z.string(),
   time: z.number(),
-  operation: z.enum(['recall', 'undo', 'switch', 'put-back']),
+  operation: z.enum(['recall', 'revert', 'undo', 'switch', 'put-back']),
+  /** The start of the message that the operation was about. */
+  subject: z.optional(z.string()),
   files: z.array(QuarantinedFile),
 })
 export type QuarantineSlot = z.infer<typeof QuarantineSlot>
