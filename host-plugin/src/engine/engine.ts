@@ -100,6 +100,11 @@ export function createEngine(options: EngineOptions, log: (message: string) => v
       void settled(sessionId)
     },
     jobsEnded: (sessionId: string) => windows.jobsEnded(sessionId),
+    strays: (_sessionId: string, _anchors: readonly string[]): { pid: number; name: string; anchor: string }[] => [],
+    stopStrays: (
+      _sessionId: string,
+      _anchors: readonly string[],
+    ): { pid: number; name: string; anchor: string }[] => [],
     beginEdit: (site: CallSite, path: string) => opened(site, edits.begin(site, path)),
     endEdit: (id: string, calls: string[], failed: boolean) => edits.end(id, calls, failed),
     /** Records that these calls wrote nothing but what is recorded already. */

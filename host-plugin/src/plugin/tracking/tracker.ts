@@ -1,5 +1,21 @@
 import type { CallSite, EngineClient, SessionRef } from '../../engine/api.ts'
 
+/** The step of the root session to which a call, a job or a subagent belongs. */
+export interface Origin {
+  /** The key of its node. */
+  readonly anchor: string
+  /** The key of the user's message before it. */
+  readonly message: string
+  /** Greater for a later step. */
+  readonly order: number
+}
+
+export interface Stray {
+  readonly pid: number
+  readonly name: string
+  readonly anchor: string
+}
+
 export interface TrackedCall {
   readonly site: CallSite
   /** The call's key, where it stands in the root session's own log. A record that names it proves it. */
@@ -107,6 +123,16 @@ export class Tracker {
 
   jobsEnded(sessionId: string): void {
     if (this.files.running) this.files.call('jobsEnded', sessionId).catch(this.onError)
+  }
+
+  /** The processes that the commands of these steps left running. */
+  async strays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
+    return this.files.running ? this.files.call('strays', sessionId, anchors) : []
+  }
+
+  /** Ends those processes, and gives them. */
+  async stopStrays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
+    return this.files.running ? this.files.call('stopStrays', sessionId, anchors) : []
   }
 
   /** Keeps the before-image of `path`, and gives the function to call once the tool has ended. */
