@@ -247,7 +247,7 @@ describe('recall', () => {
     rig.model.script(hang())
     await session.send('M2')
     await until('the model request', () => rig.model.last().chat.includes('M2'))
-    assert.match((await session.command('/rewind 2')).text, /^AGENT_BUSY: .*a turn/)
+    assert.match(await session.refusal('/rewind 2'), /^AGENT_BUSY: .*a turn/)
     await session.cancel()
     assert.deepEqual(session.texts(), { 'a.txt': 'a1' })
     assert.match((await session.turn('M3')).chat, /M1.*M2.*M3/)

@@ -93,6 +93,14 @@ export class Session {
     return text
   }
 
+  /** Runs a slash command that must be refused, and returns its first line as `CODE: sentence`. */
+  async refusal(line: string): Promise<string> {
+    const { kind, text } = await this.command(line)
+    const [, sentence, code] = /^(.*) \(([A-Z_]+)\)$/m.exec(text) ?? []
+    assert.ok(kind === 'error' && code, `${line}: ${text}`)
+    return `${code}: ${sentence}`
+  }
+
   async events(): Promise<LogEvent[]> {
     const payload = { sessionId: this.id, maxMessages: 1e6 }
     const { events } = await this.dsh.api<{ events: { event: LogEvent }[] }>('session.history', payload)

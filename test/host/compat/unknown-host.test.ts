@@ -44,7 +44,7 @@ describe('a DSH that differs from those that Rewind knows', () => {
     for (const line of lines) {
       const { kind, text } = await session.command(line)
       assert.equal(kind, 'error', line)
-      assert.match(text, /^UNSUPPORTED_HOST: /)
+      assert.match(text, /\(UNSUPPORTED_HOST\)$/)
       assert.match(text, reason)
     }
     assert.deepEqual(session.tree(), tree)

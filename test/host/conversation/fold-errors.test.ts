@@ -103,8 +103,8 @@ describe('a fold that cannot be made', () => {
     const session = await explored()
     rig.model.script(async () => {
       assert.deepEqual(await probe(session, 'fold'), { code: 'FOLD_IN_PROGRESS' })
-      assert.match((await session.command('/rewind fold 1')).text, /^FOLD_IN_PROGRESS/)
-      assert.match((await session.command('/rewind 1')).text, /^AGENT_BUSY/)
+      assert.match(await session.refusal('/rewind fold 1'), /^FOLD_IN_PROGRESS/)
+      assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY/)
       await probe(session, 'append')
       return REPORT
     })

@@ -66,7 +66,7 @@ function stepsFor(session: Session, reference: Reference) {
       dsh.model.route = ({ chat }) => (chat.includes('Write a report') ? say('Report.') : undefined)
       const { kind, text } = await session.command(`/rewind fold ${number}`)
       const start = reference.foldStart(number)
-      if (kind === 'error') assert.match(text, start < 0 ? /^(EMPTY_REGION|NO_SUCH_MESSAGE)/ : /^SHRINK/)
+      if (kind === 'error') assert.match(text, start < 0 ? /\((EMPTY_REGION|NO_SUCH_MESSAGE)\)$/ : /\(SHRINK\)$/)
       else reference.replace(start, expected().length, (await actual()).at(-1), 'fold')
     },
     async compact() {

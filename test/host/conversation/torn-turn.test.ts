@@ -42,7 +42,7 @@ describe('a crash inside a control turn', () => {
       const { body } = await session.turn('M3')
       assert.deepEqual(body.messages, [...wanted, { role: 'user', content: 'M3' }])
       assert.deepEqual(journals(), [])
-      assert.match((await session.command('/rewind undo')).text, /^NOTHING_TO_UNDO/)
+      assert.match(await session.refusal('/rewind undo'), /^NOTHING_TO_UNDO/)
       await session.run('/rewind 2')
       assert.deepEqual(session.texts(), { 'a.txt': 'v0' })
     })

@@ -31,7 +31,7 @@ describe('what the agent starts', () => {
     turnEnded.resolve()
     await wrote.promise
     assert.deepEqual(session.texts(), { 'a.txt': 'a1', 'b.txt': 'b1' })
-    assert.match((await session.command('/rewind 1')).text, /^AGENT_BUSY: .*subagent/)
+    assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY: .*subagent/)
     const { client, request } = await recallOf(session)
     assert.match((await client.call('plan', request)).busy ?? '', /subagent/)
 
@@ -119,7 +119,7 @@ describe('what the agent starts', () => {
       bash(`${gate.wait}; printf j1 > job.txt`, { run_in_background: true }),
       write('sure.txt', 's'),
     )
-    assert.match((await session.command('/rewind 1')).text, /^AGENT_BUSY: .*job/)
+    assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY: .*job/)
     session.write({ 'user.txt': 'mine' })
     const requests = rig.model.requests.length
     gate.open()

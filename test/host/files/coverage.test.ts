@@ -116,7 +116,7 @@ describe('a store of a newer format', () => {
     await rig.dsh.restart({ plugin: true })
     const session = await rig.session()
     await session.turn('M1', bash('printf a > a.txt'), write('b.txt', 'b'))
-    assert.match((await session.command('/rewind 1')).text, /^UNSUPPORTED_STORE: .*"2"/)
+    assert.match(await session.refusal('/rewind 1'), /^UNSUPPORTED_STORE: .*"2"/)
     assert.deepEqual(session.texts(), { 'a.txt': 'a', 'b.txt': 'b' })
     await rig.dsh.stop()
     assert.deepEqual(readTree(root), before)
