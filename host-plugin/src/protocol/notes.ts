@@ -16,6 +16,8 @@ export const Note = z.object({
     'plan-mode-on',
     'plan-mode-off',
     'queued-prompts',
+    'subagents-told',
+    'shell-reset',
   ]),
   subject: z.string(),
 })
@@ -46,8 +48,73 @@ const NOTES: Record<Note['kind'], Phrase> = {
   'plan-mode-on': ['Plan mode is turned on again.', '计划模式将重新开启。'],
   'plan-mode-off': ['Plan mode is turned off again.', '计划模式将重新关闭。'],
   'queued-prompts': ['Queued prompts stay queued ({0}).', '排队中的消息保持排队（{0}）。'],
+  'subagents-told': [
+    'These subagents remember instructions that leave the conversation, and are told to disregard them: {0}',
+    '以下子代理仍记得被撤回的指令，它们将被告知忽略这些指令：{0}',
+  ],
+  'shell-reset': [
+    "The agent's persistent shell is restarted, which ends what runs in it. The model is told.",
+    '代理的持久 Shell 将重启，其中运行的进程随之结束。模型会收到通知。',
+  ],
 }
 
 export function noteText(locale: Locale, note: Note): string {
   return say(locale, NOTES[note.kind], note.subject)
+}
+
+/** What Rewind cannot do on the DSH that it runs in, because that DSH lacks a call or has changed one. */
+export const LostFeature = z.enum([
+  'sessions',
+  'moves',
+  'write-check',
+  'stored-sessions',
+  'resume',
+  'titles',
+  'page',
+  'page-login',
+  'size-check',
+  'read-record',
+  'subagents',
+  'shell',
+])
+export type LostFeature = z.infer<typeof LostFeature>
+
+const LOST_FEATURES: Record<LostFeature, Phrase> = {
+  sessions: [
+    'Nothing is tracked, recalled or folded. Only the quarantine works.',
+    '无法跟踪、撤回或折叠，只有隔离区可用。',
+  ],
+  moves: ['Recall, undo and /rewind fold are refused.', '撤回、撤销和 /rewind fold 会被拒绝。'],
+  'write-check': [
+    "What Rewind writes to a session is not checked against all of DSH's load rules first.",
+    'Rewind 写入会话的内容未事先通过 DSH 的全部加载检查。',
+  ],
+  'stored-sessions': ['Only open sessions are listed.', '只能列出已打开的会话。'],
+  resume: [
+    'The editor cannot open a stored session or send a message. Do that in DSH.',
+    '编辑器无法打开已保存的会话或发送消息，请在 DSH 中操作。',
+  ],
+  titles: ['Stored sessions are listed without their titles.', '已保存的会话不显示标题。'],
+  page: [
+    "DSH's page has no recall button, and goes on showing recalled messages.",
+    'DSH 页面没有撤回按钮，且仍显示已撤回的消息。',
+  ],
+  'page-login': ["A link to DSH's page does not log you in.", '指向 DSH 页面的链接不会自动登录。'],
+  'size-check': [
+    "A conversation that comes back is not checked against the model's context window.",
+    '恢复对话时不会检查是否超出模型的上下文窗口。',
+  ],
+  'read-record': [
+    "DSH's record of the files that the agent has read does not follow a recall.",
+    'DSH 对代理已读文件的记录不会随撤回而恢复。',
+  ],
+  subagents: [
+    'Subagents are not told of a recall, and those of recalled messages stay listed.',
+    '子代理不会得知撤回，已撤回消息创建的子代理仍会被列出。',
+  ],
+  shell: ["The agent's persistent shell does not follow a recall.", '代理的持久 Shell 不会随撤回而恢复。'],
+}
+
+export function lostFeatureText(locale: Locale, feature: LostFeature): string {
+  return say(locale, LOST_FEATURES[feature])
 }

@@ -1,4 +1,4 @@
-import type { Message } from '@deepseek-ai/dsh-llm'
+import type { ContentBlock, Message } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent, SurfaceEvent } from '@deepseek-ai/dsh-session'
 import type { Item, LogEntry, SideState, ToolCall } from '../conversation/entries.ts'
 import type { Format } from './formats.ts'
@@ -37,6 +37,20 @@ function itemOf(format: Format, event: SurfaceEvent, kind: Item['role']): Item {
   return { id: message.id, seq: event.seq, time: event.time, role, text, reasoning, images, calls, answers, event }
 }
 
+/** A script's call has no result message of its own, so it carries its answer. */
+export interface ScriptCall extends ToolCall {
+  readonly answer: readonly ContentBlock[]
+}
+
+function scriptCallIn({
+  subCallId,
+  name,
+  arguments: args,
+  content,
+}: SessionEvent<'tool/code-dispatch'>['data']): ScriptCall {
+  return { id: subCallId, name, arguments: JSON.stringify(args), answer: content }
+}
+
 function goalIn({ data }: SessionEvent<'goal/change'>): SideState['goal'] {
   if (data.operation === 'clear' || data.goal.phase === 'complete') return undefined
   return { objective: data.goal.objective, maxGoalRounds: data.goal.maxGoalRounds }
@@ -51,8 +65,8 @@ export function entryOf(format: Format, event: SessionEvent): LogEntry | undefin
     return { kind: 'item', item: itemOf(format, event as SurfaceEvent, role), replaces }
   }
   if (event.type === format.innerCall) {
-    const { subCallId: id, name, isError, arguments: args } = (event as SessionEvent<'tool/code-dispatch'>).data
-    return isError ? undefined : { kind: 'inner-call', call: { id, name, arguments: JSON.stringify(args) } }
+    const { data } = event as SessionEvent<'tool/code-dispatch'>
+    return data.isError ? undefined : { kind: 'inner-call', call: scriptCallIn(data) }
   }
   switch (event.type) {
     case 'turn/start':

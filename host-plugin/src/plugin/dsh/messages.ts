@@ -19,6 +19,10 @@ export function ownMessage(
   }
 }
 
+export function textIn(content: readonly ContentBlock[]): string {
+  return content.map((block) => (block.type === 'text' ? block.text : '')).join('')
+}
+
 /** The message with each id of a tool call in it mapped, in any format; the same object if none changes. */
 export function mapCallIds<M extends Message>(message: M, map: (id: string) => string): M {
   let changed = false

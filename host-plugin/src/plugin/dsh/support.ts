@@ -42,14 +42,19 @@ export function formatOf(header: SessionHeader): Format {
   return FORMATS.get(header.version) as Format
 }
 
-/** A control turn needs all of this, and by then the files have changed. */
-export function assertDrivable(ctx: Context, agent: Agent): void {
+/** Why Rewind cannot run a control turn on this agent, if that is so. */
+export function controlTurnRefusal(ctx: Context, agent: Agent): RewindError | undefined {
   const jobs = ctx.get('jobs')
-  const refusal = unknownApi([
+  return unknownApi([
     ...lacking('agent', agent, ['runMaintenance', 'followup', 'send', 'whenIdle']),
     ...lacking('inbox', agent.inbox, ['nextTurn', 'nextStep', 'prepend', 'remove', 'splice']),
     ...lacking('sessions', ctx.sessions, ['flush']),
     ...(jobs ? lacking('jobs', jobs, ['onJobDone|events']) : []),
   ])
+}
+
+/** Call it before any file changes: the control turn that needs these calls comes after them. */
+export function assertDrivable(ctx: Context, agent: Agent): void {
+  const refusal = controlTurnRefusal(ctx, agent)
   if (refusal) throw refusal
 }

@@ -56,11 +56,23 @@ export function frontDoor(ctx: Context): FrontDoor | undefined {
   return controller ? throughController(controller) : proxy && throughProxy(proxy)
 }
 
+/** From 0.2.3 on, the plugin that guards the page adds its login address to a list when this event asks for it. */
+type AskForEntries = (
+  server: object,
+  event: 'webserver/entry-url',
+  origin: string,
+  entries: { url: string; open: boolean }[],
+) => void
+
 /** The address of DSH's own page, where this process serves one. It holds the login token where DSH asks for one. */
 export function webUrl(ctx: Context): string | undefined {
-  const port = ctx.get('webServer')?.port
-  if (!port) return undefined
-  const url = `http://127.0.0.1:${port}/`
+  const server = ctx.get('webServer')
+  if (!server?.port) return undefined
+  const origin = `http://127.0.0.1:${server.port}`
   const connection = ctx.get('connection') as { authenticatedUrl?(url: string): string } | undefined
-  return connection?.authenticatedUrl?.(url) ?? url
+  if (connection?.authenticatedUrl) return connection.authenticatedUrl(`${origin}/`)
+  const entries: Parameters<AskForEntries>[3] = []
+  const events = ctx as unknown as { emit: AskForEntries }
+  events.emit(server, 'webserver/entry-url', origin, entries)
+  return entries.find((entry) => entry.open)?.url ?? `${origin}/`
 }
