@@ -6,7 +6,7 @@ import { NotConnected, Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
 import { withHostProgress } from '../host/progress.ts'
 import type { Sessions } from '../host/sessions.ts'
-import { type Outcome, type Plan, verdictText } from '../protocol.ts'
+import { type Outcome, type Plan, verdictText, workText } from '../protocol.ts'
 import { fileCount, locale } from '../ui/format.ts'
 import { log } from '../ui/log.ts'
 import { type Action, ask, isRefusal, notify } from '../ui/notify.ts'
@@ -62,7 +62,8 @@ export async function confirm(recall: Recall, { stop }: { stop: boolean }): Prom
 /** Resolves to the plan to go on with: the one after the stop, if it does what the user saw. */
 async function stopFirst({ sessions, preview }: Recall, { plan }: Shown, agreed: boolean): Promise<Shown | undefined> {
   const stop = plan.target.kind === 'recall' ? l10n.t('Stop and Recall') : l10n.t('Stop and Continue')
-  if (!agreed && !(await ask(l10n.t('The session is still working.'), plan.busy ?? '', stop))) return undefined
+  if (!agreed && !(await ask(l10n.t('The session is still working.'), workText(locale, plan.busy ?? []), stop)))
+    return undefined
   await stopSession(sessions, plan.sessionId)
   await preview.setOptions({})
   const now = await preview.settled()

@@ -16,7 +16,7 @@ interface Wording {
 const title = (plan: Plan) => messageTitle({ text: plan.title })
 
 /** One preview serves every kind of move; only its words differ. */
-export const WORDING: Record<Target['kind'], Wording> = {
+const MOVES: Record<Exclude<Target['kind'], 'revert'>, Wording> = {
   recall: {
     view: () => l10n.t('Recall Preview'),
     heading: (plan) => l10n.t('Back to before “{0}”', title(plan)),
@@ -53,6 +53,8 @@ export const WORDING: Record<Target['kind'], Wording> = {
     done: () => l10n.t('Unfolded. The model sees the steps again.'),
   },
 }
+
+export const WORDING: Record<Target['kind'], Wording> = { ...MOVES, revert: MOVES.recall }
 
 export const SCOPES: Record<Scope, () => string> = {
   both: () => l10n.t('Conversation and files'),

@@ -2,7 +2,7 @@ import * as z from 'zod/mini'
 import { RewindError } from './errors.ts'
 
 /** Raised whenever a client and a host of different numbers could not work together. */
-export const PROTOCOL_VERSION = 1
+export const PROTOCOL_VERSION = 2
 
 export const PACKAGE_NAME = 'dsh-rewind-host'
 

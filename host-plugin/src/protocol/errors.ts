@@ -1,5 +1,5 @@
 import * as z from 'zod/mini'
-import { refusalText } from './refusals.ts'
+import { modelText } from './refusals.ts'
 
 export const ErrorCode = z.enum([
   'NO_CHECKPOINT',
@@ -12,10 +12,14 @@ export const ErrorCode = z.enum([
   'AGENT_BUSY',
   'NO_SUCH_SESSION',
   'NO_SUCH_MESSAGE',
+  'NO_SUCH_STEP',
   'NO_SUCH_BRANCH',
   'NO_SUCH_FILE',
   'NOTHING_TO_UNDO',
+  'NOT_LATEST',
   'NOTHING_TO_UNFOLD',
+  'NOTHING_TO_CONTINUE',
+  'UNSAVED_EDITORS',
   'PLAN_STALE',
   'CONTEXT_TOO_LARGE',
   'TOO_LARGE',
@@ -35,7 +39,7 @@ export const ErrorCode = z.enum([
 ])
 export type ErrorCode = z.infer<typeof ErrorCode>
 
-/** A `RewindError` as it crosses a socket or a thread. `subject` names the path, job or numbers, in no language. */
+/** A `RewindError` as it crosses a socket or a thread. `subject` is a path, numbers or a `because`, never a sentence. */
 export const Refusal = z.object({ code: ErrorCode, subject: z.string() })
 export type Refusal = z.infer<typeof Refusal>
 
@@ -46,7 +50,7 @@ export class RewindError extends Error implements Refusal {
   readonly subject: string
 
   constructor(code: ErrorCode, subject = '', options?: ErrorOptions) {
-    super(`${code}: ${refusalText('en', { code, subject })}`, options)
+    super(`${code}: ${modelText({ code, subject })}`, options)
     this.code = code
     this.subject = subject
   }

@@ -1,5 +1,6 @@
 export * from './choices.ts'
 export * from './discovery.ts'
+export * from './doctor.ts'
 export * from './errors.ts'
 export * from './file-plan.ts'
 export * from './file-tree.ts'

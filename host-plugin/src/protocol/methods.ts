@@ -1,13 +1,17 @@
 import * as z from 'zod/mini'
+import { Diagnosis } from './doctor.ts'
 import { PlanOptions } from './file-plan.ts'
-import { FileDiff, Hash } from './files.ts'
+import { FileDiff, Hash, Hunk } from './files.ts'
 import { PageView } from './page.ts'
-import { Id, Outcome, Plan, Target } from './plan.ts'
+import { Id, Outcome, Plan, StepNumber, Target } from './plan.ts'
 import { DiskUsage, QuarantineSlot } from './quarantine.ts'
-import { Draft, SessionSummary, SessionView, TranscriptEntry } from './sessions.ts'
+import { Draft, SessionSummary, SessionView, Step, TranscriptEntry } from './sessions.ts'
 
 const session = { sessionId: Id }
 const message = { ...session, messageId: Id }
+const messageOrStep = { ...message, step: z.optional(StepNumber) }
+/** Ends the turn, and the jobs and subagents that the range started, instead of refusing with `AGENT_BUSY`. */
+const stop = z.optional(z.boolean())
 const planned = { ...session, target: Target, options: z.optional(PlanOptions) }
 const quarantined = { ...session, slot: Id, name: z.string() }
 const Bytes = z.object({ base64: z.string() })
@@ -45,20 +49,42 @@ export const METHODS = {
   view: method(session, SessionView),
   /** What DSH's own page shows of a session, a subagent's too. */
   page: method(session, PageView),
-  /** What the agent changed between a message and the next, with line counts. */
-  changes: method(message, z.array(FileDiff)),
-  /** The conversation in full; with `foldId`, that fold's or compaction's report and then the steps it replaced. */
-  transcript: method({ ...session, foldId: z.optional(Id) }, z.array(TranscriptEntry)),
-  /** A message as it was sent, also once it is recalled. */
-  draft: method(message, Draft),
+  /** Oldest first. */
+  steps: method(message, z.array(Step)),
+  /** What the agent changed between a message and the next, or in one of its steps, with line counts. */
+  changes: method(messageOrStep, z.array(FileDiff)),
+  /** The runs of changed lines between the two sides of a `FileDiff`. None where a side is not text. */
+  hunks: method({ ...session, before: Hash, after: Hash }, z.array(Hunk)),
+  /** Merges two edits of the text `base` as a recall would. Where they clash, `mine` wins and `clean` is false. */
+  merge: method(
+    { base: z.string(), mine: z.string(), theirs: z.string() },
+    z.object({ text: z.string(), clean: z.boolean() }),
+  ),
+  /**
+   * The conversation in full, or the branch `branchId` from the session's start. With `foldId`, that fold's or
+   * compaction's report and then the steps it replaced.
+   */
+  transcript: method({ ...session, foldId: z.optional(Id), branchId: z.optional(Id) }, z.array(TranscriptEntry)),
+  /** A message as it was sent, also once it is recalled. With `step`, the user's answer in that step, or nothing. */
+  draft: method(messageOrStep, Draft),
   send: method({ ...session, draft: Draft }, z.null()),
-  /** Ends the session's turn, subagents and background jobs, and answers once it is idle. */
-  stop: method(session, z.null()),
+  /** Sets the agent going from where the conversation ends, with no new message. Answers once that is queued. */
+  continue: method(session, z.null()),
+  /** Ends the session's turn, subagents and jobs, and answers once it is idle. With `target`, only what that move needs. */
+  stop: method({ ...session, target: z.optional(Target) }, z.null()),
   plan: method(planned, Plan),
-  /** Cancellable until it commits. Reports progress. */
-  apply: method({ ...planned, planId: z.string() }, Outcome),
+  /**
+   * Cancellable until it commits. Reports progress. After a `stop` the plan is made anew. It goes ahead unless it
+   * takes something of the user's that the plan `planId` did not show, which is `PLAN_STALE`.
+   */
+  apply: method({ ...planned, planId: z.string(), stop }, Outcome),
+  /**
+   * What the session's latest move did, also after a restart. Waits for one that is under way. With `planId`, `null`
+   * unless that move was the `apply` of this plan: ask this when the reply to `apply` was lost.
+   */
+  outcome: method({ ...session, planId: z.optional(z.string()) }, z.nullable(Outcome)),
   /** Cancellable. Reports progress. */
-  fold: method({ ...message, focus: z.optional(z.string()) }, FoldResult),
+  fold: method({ ...message, focus: z.optional(z.string()), stop }, z.extend(FoldResult, { operationId: z.string() })),
   /** The bytes of a `FileState` that this session's view, changes or plan named. */
   content: method({ ...session, hash: Hash }, Bytes),
   /** Newest first, for every session of this DSH home. */
@@ -69,6 +95,12 @@ export const METHODS = {
   /** Deletes for good: one file, one slot, or all of a session. */
   quarantineDiscard: method({ ...session, slot: z.optional(Id), name: z.optional(z.string()) }, z.null()),
   usage: method({}, DiskUsage),
+  doctor: method({}, Diagnosis),
+  /**
+   * All the files in which this editor has unsaved changes, until it says otherwise or disconnects. A plan that writes
+   * one has the note `unsaved-editors`. Another client's move that has had no such note is refused once.
+   */
+  unsaved: method({ paths: z.array(z.string()) }, z.null()),
   /** An editor is about to save `path`. Awaiting the answer keeps the agent's earlier change apart from the save. */
   willSave: method({ path: z.string() }, z.null()),
   /** An editor saved `path` with these bytes: the change is the user's, whatever the agent is running. */

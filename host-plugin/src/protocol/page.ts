@@ -1,5 +1,7 @@
 import * as z from 'zod/mini'
 import type { Refusal } from './errors.ts'
+import { Operation } from './operations.ts'
+import { Try } from './sessions.ts'
 
 // What the browser half, in DSH's own page, needs beside the requests that every client has.
 
@@ -10,13 +12,23 @@ export const PAGE_CHANNEL = 'dsh-rewind'
 export const PAGE_METHODS = [
   'page',
   'view',
+  'steps',
+  'changes',
+  'hunks',
+  'transcript',
   'draft',
+  'continue',
   'stop',
   'plan',
   'apply',
+  'outcome',
+  'fold',
   'content',
   'quarantine',
+  'quarantineRead',
+  'quarantinePutBack',
   'quarantineDiscard',
+  'doctor',
 ] as const
 export type PageMethod = (typeof PAGE_METHODS)[number]
 
@@ -60,12 +72,14 @@ export const PageFold = z.object({
 })
 export type PageFold = z.infer<typeof PageFold>
 
-export const PageMove = z.object({
-  operationId: z.string(),
-  kind: z.enum(['recall', 'files', 'undo', 'switch', 'unfold']),
+/** The method `outcome` tells what it did to the files, what it left, and which queued prompts it took. */
+export const PageMove = z.extend(Operation, {
+  /** Whether an undo that names this operation would be accepted. */
   canUndo: z.boolean(),
-  /** The message whose text and images are due in the composer. */
+  /** The message whose `draft`, with `step` if there is one, is due in the composer. */
   recalled: z.optional(z.string()),
+  /** As in `SessionView`. */
+  canContinue: z.boolean(),
 })
 export type PageMove = z.infer<typeof PageMove>
 
@@ -77,7 +91,11 @@ export const PageView = z.object({
   folds: z.array(PageFold),
   /** A subagent's session can only be read. */
   readOnly: z.boolean(),
-  /** The latest move made in this session, until the user sends another message. */
+  /** The messages of the conversation that have other tries. */
+  tries: z.array(z.extend(Try, { messageId: z.string() })),
+  /** The messages of the conversation that were typed as a command, such as `/goal`, and have that command's row. */
+  commands: z.array(z.object({ messageId: z.string(), commandId: z.string() })),
+  /** The latest operation made in this session, until the agent goes on. An unfold does not displace another. */
   latest: z.optional(PageMove),
 })
 export type PageView = z.infer<typeof PageView>

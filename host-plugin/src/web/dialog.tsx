@@ -1,6 +1,6 @@
 import { Button, Modal } from '@deepseek-ai/dsh-client-ui-primitives'
 import { type ReactNode, useCallback, useEffect, useRef, useState } from 'react'
-import { type Plan, type PlanOptions, type Refusal, Scope, toRefusal } from '../protocol/index.ts'
+import { busySubject, type Plan, type PlanOptions, type Refusal, Scope, toRefusal } from '../protocol/index.ts'
 import { type Request, useApp, useWords } from './app.ts'
 import { Caveats, Problem, Verdict } from './parts.tsx'
 import { PlanFiles, type Ticks } from './plan-files.tsx'
@@ -126,7 +126,9 @@ function Preview({ request }: { request: Request }): ReactNode {
         {plan && <PlanFiles plan={plan} pending={pending ? choice.ticks : undefined} onTick={onTick} />}
         {plan ? <Summary plan={plan} /> : pending && <p className="rewind-quiet">{t('loading')}</p>}
         <Problem
-          refusal={refusal ?? failure ?? (plan?.busy ? { code: 'AGENT_BUSY', subject: plan.busy } : undefined)}
+          refusal={
+            refusal ?? failure ?? (plan?.busy ? { code: 'AGENT_BUSY', subject: busySubject(plan.busy) } : undefined)
+          }
         />
       </div>
     </Modal>

@@ -7,6 +7,13 @@ export interface ToolCall {
   readonly arguments: string
 }
 
+/** A slash command that the user ran. */
+export interface TypedCommand {
+  readonly id: string
+  readonly seq: number
+  readonly line: string
+}
+
 /** One message that is, or once was, on the surface. */
 export interface Item {
   readonly id: string
@@ -24,6 +31,10 @@ export interface Item {
   readonly calls: readonly ToolCall[]
   /** For a result: the call that it answers. */
   readonly answers?: { readonly callId: string; readonly failed: boolean }
+  /** DSH wrote it to start a round of work on a goal. */
+  readonly fromGoal?: boolean
+  /** For the first round of a goal that the user set: their command, which makes it a `prompt`. */
+  readonly command?: TypedCommand
   /** DSH's own event, from which `dsh/` makes copies. */
   readonly event: unknown
 }
@@ -36,11 +47,14 @@ export interface SideState {
   readonly goal?: { readonly objective: string; readonly maxGoalRounds: number }
 }
 
+export type TurnEnding = 'answered' | 'stopped' | 'failed'
+
 export type LogEntry =
   | { readonly kind: 'item'; readonly item: Item; readonly replaces?: { readonly start: number; readonly end: number } }
   | { readonly kind: 'turn-start' }
   /** `rejected`: a listener ended the turn before its step, which is how a whole control turn ends. */
-  | { readonly kind: 'turn-end'; readonly rejected: boolean }
+  | { readonly kind: 'turn-end'; readonly rejected: boolean; readonly ending?: TurnEnding }
+  | { readonly kind: 'goal-command'; readonly command: TypedCommand }
   | { readonly kind: 'step-end' }
   /** A call that a code-mode script made with success. */
   | { readonly kind: 'inner-call'; readonly call: ToolCall }
@@ -49,6 +63,11 @@ export type LogEntry =
 /** The characters that an item puts before the model. Images do not count. */
 export function charsOf(item: Item): number {
   return item.calls.reduce((sum, call) => sum + call.arguments.length, item.text.length + item.reasoning.length)
+}
+
+/** What the user typed to send a prompt. */
+export function typedText(item: Item): string {
+  return item.command?.line ?? item.text
 }
 
 /** A string argument of a call. The model's JSON may be broken, and then there is none. */

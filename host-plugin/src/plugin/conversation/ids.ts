@@ -6,17 +6,18 @@ export { type MoveKind, newOperationId } from '../../protocol/index.ts'
 // branches: also in a fork, after a migration, and when the store is gone.
 
 export interface OwnId {
-  readonly kind: MoveKind | 'fold' | 'nudge' | 'ticket'
+  readonly kind: MoveKind | 'fold' | 'nudge' | 'ticket' | 'continue'
   /** The operation that wrote the message. */
   readonly operationId: string
   /**
-   * What it refers to. `recall` and `files`: the message. `undo`: the operation undone. `switch`: the operation that
-   * left the branch. `unfold`: the report. `fold`: the mark or the message that it began at. `nudge`: the mark.
+   * What it refers to. `recall`, `files` and `revert`: the message, or the model's message that is the step. `undo`: the
+   * operation undone. `switch`: the operation that left the branch. `unfold`: the report. `fold`: the mark or the
+   * message that it began at. `nudge`: the mark.
    */
   readonly ref: string
 }
 
-const OWN = /^dsh-rewind:(recall|files|undo|switch|unfold|fold|nudge|ticket):([\w-]+):\d+:(.*)$/s
+const OWN = /^dsh-rewind:(recall|files|revert|undo|switch|unfold|fold|nudge|ticket|continue):([\w-]+):\d+:(.*)$/s
 const COPY = /__rw\d+$/
 
 /** `serial` tells apart two messages of one operation, as when a move is written again after a crash. */
@@ -30,7 +31,12 @@ export function parseOwnId(id: string): OwnId | undefined {
 }
 
 export function isMove(id: OwnId | undefined): id is OwnId & { kind: MoveKind } {
-  return id !== undefined && id.kind !== 'fold' && id.kind !== 'nudge' && id.kind !== 'ticket'
+  return id !== undefined && !['fold', 'nudge', 'ticket', 'continue'].includes(id.kind)
+}
+
+/** Whether a message is only in the log, and is never sent to the model. */
+export function isUnsent(id: OwnId | undefined): boolean {
+  return isMove(id) || id?.kind === 'continue'
 }
 
 /** The id of a copy of a message or of a tool call. */

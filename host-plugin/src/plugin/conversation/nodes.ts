@@ -1,5 +1,6 @@
-import type { Item, SideState, ToolCall } from './entries.ts'
-import type { MoveKind } from './ids.ts'
+import type { MoveKind } from '../../protocol/index.ts'
+import type { Item, SideState, ToolCall, TurnEnding } from './entries.ts'
+import { parseOwnId } from './ids.ts'
 
 export interface Mark {
   readonly id: string
@@ -30,6 +31,14 @@ export interface Node {
   readonly covers?: readonly Node[]
   /** For an unfold, which is not itself on the surface: the report that it took away. */
   readonly reopens?: Node
+  /** For the undo of an unfold, which is not on the surface either: the report that it put back. */
+  readonly recloses?: Node
+  /** The user's latest message before it. */
+  readonly prompt: Node | undefined
+  /** The number of the step that it is part of or follows; 0 for a message of the user's. */
+  readonly step: number
+  /** How the turn ended, for the last node of a turn. */
+  ending?: TurnEnding
   /** The depth of the earliest message that it stands for. */
   readonly since: number
   readonly marks: Marks
@@ -55,6 +64,13 @@ export interface Move {
   complete: boolean
 }
 
+/** A fold that the user asked for. `ref` is the key of its report. */
+export interface UserFold extends Pick<Move, 'operationId' | 'ref' | 'time' | 'ordinal'> {
+  readonly kind: 'fold'
+}
+
+export type UserOperation = Move | UserFold
+
 /** The nodes after `ancestor`, down to `node`. */
 export function pathTo(node: Node | undefined, ancestor?: Node): Node[] {
   const path: Node[] = []
@@ -70,17 +86,28 @@ export function commonAncestor(a: Node | undefined, b: Node | undefined): Node |
   return a && b
 }
 
+/** Puts `nodes` in the place of the run of `surface` from the first to the last of `run`, if that is there. */
+function replaceRun(surface: Node[], run: readonly Node[], nodes: readonly Node[]): boolean {
+  const start = run[0] ? surface.lastIndexOf(run[0]) : -1
+  if (start < 0) return false
+  const rest = surface.splice(start)
+  for (const node of nodes.concat(rest.slice(rest.indexOf(run.at(-1) as Node) + 1))) surface.push(node)
+  return true
+}
+
+/** Unfolds a report in `surface`, or folds it again. */
+export function changeSurface(surface: Node[], { reopens, recloses }: Pick<Node, 'reopens' | 'recloses'>): Node[] {
+  if (reopens) replaceRun(surface, [reopens], reopens.covers ?? [])
+  if (recloses) replaceRun(surface, recloses.covers ?? [], [recloses])
+  return surface
+}
+
 /** What the model sees at the end of the path to `node`. */
 export function surfaceAt(node: Node | undefined): Node[] {
-  let surface: Node[] = []
-  for (const step of pathTo(node)) {
-    const gone = step.reopens ? [step.reopens] : (step.covers ?? [])
-    const start = gone[0] ? surface.lastIndexOf(gone[0]) : -1
-    if (start < 0) {
-      if (!step.reopens) surface.push(step)
-    } else if (step.reopens)
-      surface = surface.slice(0, start).concat(step.reopens.covers ?? [], surface.slice(start + 1))
-    else surface.splice(start, surface.indexOf(gone.at(-1) as Node, start) - start + 1, step)
+  const surface: Node[] = []
+  for (const change of pathTo(node)) {
+    if (change.reopens || change.recloses) changeSurface(surface, change)
+    else if (!change.covers || !replaceRun(surface, change.covers, [change])) surface.push(change)
   }
   return surface
 }
@@ -97,6 +124,21 @@ export function isPrompt(node: Node): boolean {
 /** Whether the node is a fold's report or a compaction's summary. */
 export function isReport(node: Node): boolean {
   return node.covers !== undefined && node.item.role !== 'result'
+}
+
+/** Whether a report is a fold's, and not a compaction's. */
+export function isFold(node: Node): boolean {
+  return parseOwnId(node.key)?.kind === 'fold'
+}
+
+/** Whether the node is one reply of the model. */
+export function isStep(node: Node): boolean {
+  return node.item.role === 'assistant'
+}
+
+/** Whether the node is a message as first written, and no report, pruned result or unfold. */
+export function isOriginal(node: Node): boolean {
+  return !node.covers && !node.reopens && !node.recloses
 }
 
 /** The user's messages on the path to `node`, newest first. */

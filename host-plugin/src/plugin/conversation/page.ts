@@ -1,7 +1,8 @@
 import type { PageFold, PageMove, PageView, Span } from '../../protocol/index.ts'
-import { undoable } from './branches.ts'
-import { isFold } from './journey.ts'
-import { isPrompt, isReport, type Node, originals, surfaceAt } from './nodes.ts'
+import { branches, triesOf } from './branches.ts'
+import { canContinue } from './exchanges.ts'
+import { isFold, isOriginal, isPrompt, isReport, isStep, type Node, originals, promptsTo, surfaceAt } from './nodes.ts'
+import { describeOperation, undoable } from './operations.ts'
 import type { Timeline } from './timeline.ts'
 import { totalChars } from './view.ts'
 
@@ -65,6 +66,9 @@ class Stretches {
     if (this.turn === 'empty' && isFold(node)) this.control(seq)
     else if (this.turn === 'empty' || role !== 'context') this.turn = 'spoken'
     this.settle(shown)
+    // The row of a `/goal` stands for the message of its first round, and goes with it.
+    const typed = node.item.command && this.edges.findLast((edge) => edge.seq === node.item.command?.seq)
+    if (typed) typed.stretch = { shown }
     this.edges.push({ seq, stretch: { shown } })
     if (this.turn === 'control') this.edges.push({ seq: seq + BESIDE, stretch: HIDDEN })
     // A report is written amid a step, whose other rows stay when it is unfolded.
@@ -101,11 +105,20 @@ class Stretches {
   }
 }
 
+/** The latest operation since the user or the model last spoke. An unfold leaves the one before it on show. */
 function latestMove(timeline: Timeline, forkedAt: number): PageMove | undefined {
-  const move = timeline.moves.at(-1)
-  if (!move || move.time <= forkedAt || timeline.nodes.slice(move.ordinal).some(isPrompt)) return undefined
-  const { operationId, kind, ref } = move
-  return { operationId, kind, canUndo: undoable(timeline) === move, recalled: kind === 'recall' ? ref : undefined }
+  const spoke = timeline.nodes.findLast((node) => isPrompt(node) || isStep(node))?.ordinal ?? -1
+  const recent = timeline.operations.filter(({ time, ordinal }) => time > forkedAt && ordinal > spoke)
+  const shown = recent.findLast(({ kind }) => kind !== 'unfold')
+  const operation = shown && shown.kind !== 'fold' && shown.kind !== 'undo' ? shown : recent.at(-1)
+  if (!operation) return undefined
+  const target = operation.kind === 'recall' ? timeline.node(operation.ref) : undefined
+  return {
+    ...describeOperation(timeline, operation),
+    canUndo: undoable(timeline, operation.operationId) !== undefined,
+    recalled: (target && isStep(target) ? target.prompt : target)?.key,
+    canContinue: canContinue(timeline),
+  }
 }
 
 /** What DSH's page shows of a session. A move up to the time `forkedAt` was made in its parent. */
@@ -113,12 +126,12 @@ export function pageOf(
   timeline: Timeline,
   boundaries: readonly Boundary[],
   forkedAt = 0,
-): Pick<PageView, 'hidden' | 'folds' | 'latest'> {
+): Omit<PageView, 'length' | 'readOnly'> {
   const surface = surfaceAt(timeline.head)
   const shown = new Set(shownNodes(surface))
   const stretches = new Stretches()
   // An unfold has no row, and a pruned result has only that of its original.
-  const drawn = timeline.nodes.filter((node) => !node.reopens && (!node.covers || isReport(node)))
+  const drawn = timeline.nodes.filter((node) => isOriginal(node) || isReport(node))
   const seqOf = (point: Node | Boundary): number => ('item' in point ? point.item.seq : point.seq)
   for (const point of [...drawn, ...boundaries].sort((a, b) => seqOf(a) - seqOf(b))) {
     if ('item' in point) stretches.node(point, shown.has(point))
@@ -130,11 +143,22 @@ export function pageOf(
   const folds = [...shown].filter(isFold).map(
     (node): PageFold => ({
       id: node.key,
-      steps: originals([node]).filter(({ item }) => item.role === 'assistant').length,
+      steps: originals([node]).filter(isStep).length,
       foldedChars: totalChars(node.covers ?? []),
       report: node.item.text,
       canUnfold: surface.includes(node),
     }),
   )
-  return { hidden: stretches.hidden(), folds, latest }
+  const prompts = promptsTo(timeline.head)
+  const tries = triesOf(timeline, branches(timeline))
+  return {
+    hidden: stretches.hidden(),
+    folds,
+    latest,
+    tries: prompts.flatMap((node) => {
+      const found = tries.get(node)
+      return found ? { ...found, messageId: node.key } : []
+    }),
+    commands: prompts.flatMap(({ key, item }) => (item.command ? { messageId: key, commandId: item.command.id } : [])),
+  }
 }

@@ -1,7 +1,8 @@
-import type { Item, LogEntry, SideState, ToolCall } from './entries.ts'
-import { isMove, type MoveKind, type OwnId, originalId, parseOwnId } from './ids.ts'
+import type { MoveKind } from '../../protocol/index.ts'
+import type { Item, LogEntry, SideState, ToolCall, TypedCommand } from './entries.ts'
+import { isMove, type OwnId, originalId, parseOwnId } from './ids.ts'
 import { afterOwnMessage, NO_MARKS, withMarks } from './marks.ts'
-import type { Marks, Move, Node } from './nodes.ts'
+import { isPrompt, type Marks, type Move, type Node, type UserOperation } from './nodes.ts'
 
 /** One place on DSH's real surface. A placeholder, a system message and what a crash left of a move stand for no node. */
 export interface Slot {
@@ -24,6 +25,8 @@ const NO_CALLS: readonly ToolCall[] = []
 export class Timeline {
   readonly nodes: Node[] = []
   readonly moves: Move[] = []
+  /** The moves and the user's folds, in order. */
+  readonly operations: UserOperation[] = []
   readonly surface: Slot[] = []
   /** The end of the present conversation. */
   head: Node | undefined
@@ -37,6 +40,12 @@ export class Timeline {
   /** DSH clears the to-do list as a turn starts, before the turn's first message is known. */
   private sideBeforeTurn: SideState | undefined
   private moving: Move | undefined
+  /** The `/goal` command, while it is the latest entry. */
+  private command: TypedCommand | undefined
+  /** The command that set the goal, until the goal's first round. */
+  private goalCommand: TypedCommand | undefined
+  /** Whether the open turn has added a message of the user's or a step. */
+  private turnSpoke = false
 
   constructor(checkpointTool: string) {
     this.checkpointTool = checkpointTool
@@ -55,12 +64,21 @@ export class Timeline {
     return this.moves.findLast((move) => move.operationId === operationId)
   }
 
+  operation(operationId: string): UserOperation | undefined {
+    return this.operations.findLast((operation) => operation.operationId === operationId)
+  }
+
   isCheckpoint(call: ToolCall): boolean {
     return call.name === this.checkpointTool
   }
 
   read(entry: LogEntry): void {
+    const { command } = this
+    this.command = undefined
     switch (entry.kind) {
+      case 'goal-command':
+        this.command = entry.command
+        break
       case 'item':
         this.place(entry.item, entry.replaces)
         break
@@ -70,7 +88,9 @@ export class Timeline {
         break
       case 'turn-end':
         if (this.moving) this.moving.complete = entry.rejected
+        if (this.head && this.turnSpoke) this.head.ending = entry.ending
         this.moving = this.sideBeforeTurn = undefined
+        this.turnSpoke = false
         break
       case 'step-end':
         this.step = this.sideBeforeTurn = undefined
@@ -79,6 +99,7 @@ export class Timeline {
         this.step?.innerCalls.push(entry.call)
         break
       case 'side':
+        if ('goal' in entry.patch) this.goalCommand = this.side.goal ? undefined : command
         this.side = { ...this.side, ...entry.patch }
     }
   }
@@ -103,9 +124,18 @@ export class Timeline {
       this.follow(own, item)
       return undefined
     }
+    if (own?.kind === 'continue') return undefined
     // DSH answers the calls of a control turn that a crash cut short. Those results belong to no conversation.
     if (this.moving && item.role === 'result') return undefined
-    return this.grow(item, own, { covers })
+    const command = item.fromGoal ? this.goalCommand : undefined
+    if (command) this.goalCommand = undefined
+    const node = this.grow(command ? { ...item, role: 'prompt', command } : item, own, { covers })
+    const origin = own?.kind === 'fold' && this.node(own.ref)
+    if (origin && isPrompt(origin)) {
+      const { operationId } = own
+      this.operations.push({ kind: 'fold', operationId, ref: node.key, time: item.time, ordinal: this.nodes.length })
+    }
+    return node
   }
 
   private follow(own: OwnId & { kind: MoveKind }, item: Item): void {
@@ -117,6 +147,7 @@ export class Timeline {
       const to = this.destination(own, item)
       this.moving = { ...own, time: item.time, from, to, side, ordinal: this.nodes.length, complete: false }
       this.moves.push(this.moving)
+      this.operations.push(this.moving)
     }
     this.head = this.moving.to
   }
@@ -125,11 +156,17 @@ export class Timeline {
     const node = this.node(ref)
     if (kind === 'recall' && node) return node.parent
     if (kind === 'unfold' && node) return this.grow(item, undefined, { reopens: node })
-    const left = kind === 'undo' || kind === 'switch' ? this.move(ref) : undefined
-    return left ? left.from : this.head
+    const earlier = kind === 'undo' || kind === 'switch' ? this.operation(ref) : undefined
+    if (earlier?.kind === 'fold') return this.grow(item, undefined, { reopens: this.node(earlier.ref) })
+    if (earlier?.kind === 'unfold') return this.grow(item, undefined, { recloses: this.node(earlier.ref) })
+    return earlier ? earlier.from : this.head
   }
 
-  private grow(item: Item, own: OwnId | undefined, { covers, reopens }: Pick<Node, 'covers' | 'reopens'>): Node {
+  private grow(item: Item, own: OwnId | undefined, effect: Pick<Node, 'covers' | 'reopens' | 'recloses'>): Node {
+    const { covers, reopens, recloses } = effect
+    const { head } = this
+    const asks = item.role === 'prompt' && !covers
+    const side = this.sideBeforeTurn ?? this.side
     const depth = (this.head?.depth ?? 0) + 1
     const since = covers?.[0]?.since ?? depth
     let marks = own ? afterOwnMessage(this.marks, own, since) : this.marks
@@ -155,14 +192,19 @@ export class Timeline {
       item,
       covers,
       reopens,
+      recloses,
+      prompt: head && isPrompt(head) ? head : head?.prompt,
+      step: asks ? 0 : (head?.step ?? 0) + (item.role === 'assistant' ? 1 : 0),
       since,
       marks,
-      side: this.sideBeforeTurn ?? this.side,
+      // DSH sets a goal before the message of its first round, and a recall of that message takes back both.
+      side: item.command ? { ...side, goal: undefined } : side,
       innerCalls,
     }
     this.nodes.push(node)
     this.byKey.set(node.key, node)
     if (item.role === 'assistant') this.step = { node, answered: new Map(), innerCalls: [] }
+    this.turnSpoke ||= asks || item.role === 'assistant'
     this.head = node
     return node
   }

@@ -1,79 +1,85 @@
+import type { Branch, FileDiff, Landmark, MessageSummary, SessionView, Try } from '../../protocol/index.ts'
+import { branches, namesakeOf, partingOf, triesOf } from './branches.ts'
+import { charsOf, typedText } from './entries.ts'
+import { canContinue, type Exchange, endingAt, exchangesOf } from './exchanges.ts'
 import {
-  type FileDiff,
-  type Landmark,
-  type MessageSummary,
-  RewindError,
-  type SessionView,
-  type TranscriptEntry,
-} from '../../protocol/index.ts'
-import { branches, undoable } from './branches.ts'
-import { charsOf } from './entries.ts'
-import { isFold } from './journey.ts'
-import { commonAncestor, isPrompt, isReport, type Node, originals, pathTo, promptsTo, surfaceAt } from './nodes.ts'
+  commonAncestor,
+  isFold,
+  isPrompt,
+  isReport,
+  isStep,
+  type Mark,
+  type Node,
+  originals,
+  pathTo,
+  surfaceAt,
+} from './nodes.ts'
+import { describeOperation, titleOf, undoable } from './operations.ts'
 import type { Timeline } from './timeline.ts'
 
 const SUMMARY_CHARS = 2000
-
-/** A message of the user's, and all that follows it before the next. */
-export type Exchange = [prompt: Node, ...rest: Node[]]
-
-/** Newest first. */
-export function exchangesOf(path: readonly Node[]): Exchange[] {
-  const exchanges: Exchange[] = []
-  for (const node of path) {
-    if (isPrompt(node)) exchanges.push([node])
-    else exchanges.at(-1)?.push(node)
-  }
-  return exchanges.reverse()
-}
-
-/** The exchange of a message, in the conversation or else in the branch last left that has it. */
-export function exchangeOf(timeline: Timeline, prompt: Node): Exchange {
-  const ends = [timeline.head, ...timeline.moves.map((move) => move.from).reverse()]
-  const end = ends.find((node) => commonAncestor(node, prompt) === prompt)
-  return exchangesOf(pathTo(end, prompt.parent)).at(-1) ?? [prompt]
-}
 
 export function totalChars(nodes: readonly Node[]): number {
   return nodes.reduce((sum, node) => sum + charsOf(node.item), 0)
 }
 
-function summarise(end: Node | undefined, exchanges: Exchange[], files: Map<Node, FileDiff[]>): MessageSummary[] {
-  const shown = new Set(surfaceAt(end))
-  const reopened = new Set(exchanges.flat().map((node) => node.reopens))
-  const open = new Set(end?.marks.open.map(({ mark }) => mark))
-  const landmarks = (node: Node): Landmark[] => {
-    if (isReport(node)) {
-      const covers = node.covers ?? []
-      return [
-        {
-          kind: isFold(node) ? 'fold' : 'compaction',
-          id: node.key,
-          steps: originals(covers).filter(({ item }) => item.role === 'assistant').length,
-          foldedChars: totalChars(covers),
-          reportChars: charsOf(node.item),
-          state: shown.has(node) ? 'standing' : reopened.has(node) ? 'reopened' : 'covered',
-        },
-      ]
-    }
-    const added = node.marks.open.slice(node.parent?.marks.open.length)
-    return added.map(({ mark }) => ({
-      kind: 'mark',
-      id: mark.id,
-      objective: mark.objective,
-      state: open.has(mark) ? 'open' : 'folded',
-    }))
+/** Gives the marks and reports that a node sets, each in the state that it has at `end`. */
+function landmarksAt(end: Node | undefined, shown: ReadonlySet<Node>): (node: Node) => Landmark[] {
+  const reopened = new Set<Node | undefined>()
+  /** The report that closed each mark. */
+  const closedBy = new Map<Mark, Node>()
+  for (const node of pathTo(end)) {
+    if (node.reopens) reopened.add(node.reopens)
+    if (node.recloses) reopened.delete(node.recloses)
+    if (!node.covers) continue
+    for (const { mark } of node.parent?.marks.open ?? [])
+      if (!node.marks.open.some((still) => still.mark === mark)) closedBy.set(mark, node)
   }
+  return (node) => {
+    if (!isReport(node)) {
+      return node.marks.open.slice(node.parent?.marks.open.length).map(({ mark }) => ({
+        kind: 'mark',
+        id: mark.id,
+        objective: mark.objective,
+        state: !closedBy.has(mark) ? 'open' : reopened.has(closedBy.get(mark)) ? 'reopened' : 'folded',
+      }))
+    }
+    const covers = node.covers ?? []
+    return [
+      {
+        kind: isFold(node) ? 'fold' : 'compaction',
+        id: node.key,
+        steps: originals(covers).filter(isStep).length,
+        foldedChars: totalChars(covers),
+        reportChars: charsOf(node.item),
+        state: shown.has(node) ? 'standing' : reopened.has(node) ? 'reopened' : 'covered',
+      },
+    ]
+  }
+}
+
+function summarise(
+  end: Node | undefined,
+  exchanges: readonly Exchange[],
+  files: ReadonlyMap<Exchange, FileDiff[]>,
+  tries: ReadonlyMap<Node, Try>,
+): MessageSummary[] {
+  const shown = new Set(surfaceAt(end))
+  const landmarks = landmarksAt(end, shown)
   return exchanges.map((exchange) => {
     const [prompt] = exchange
+    const last = exchange.at(-1)
     return {
       id: prompt.key,
-      text: prompt.item.text.slice(0, SUMMARY_CHARS),
+      text: typedText(prompt.item).slice(0, SUMMARY_CHARS),
       time: prompt.item.time,
       images: prompt.item.images,
       folded: !shown.has(prompt),
-      files: files.get(prompt) ?? [],
+      files: files.get(exchange) ?? [],
       landmarks: exchange.flatMap(landmarks),
+      steps: last?.step ?? 0,
+      ending: endingAt(last),
+      try: tries.get(prompt),
     }
   })
 }
@@ -83,52 +89,37 @@ export async function viewOf(
   timeline: Timeline,
   filesOf: (exchanges: Exchange[]) => Promise<FileDiff[][]>,
 ): Promise<SessionView> {
+  // The timeline may move on while `filesOf` is awaited, so all that is needed of it is taken first.
   const { head } = timeline
-  const canUndo = undoable(timeline) !== undefined
+  const undone = undoable(timeline)
+  const undoes = undone && describeOperation(timeline, undone)
+  const state = { canUndo: undoes !== undefined, undoes, canContinue: canContinue(timeline) }
+  const left = branches(timeline)
+  const tries = triesOf(timeline, left)
   const present = exchangesOf(pathTo(head))
-  const others = branches(timeline).map((move) => {
+  const others = left.map((move) => {
     const fork = commonAncestor(head, move.from)
-    return { move, fork, exchanges: exchangesOf(pathTo(move.from, fork)) }
+    const own = pathTo(move.from, fork)
+    return { move, fork, own, exchanges: exchangesOf(own) }
   })
   const all = [...present, ...others.flatMap(({ exchanges }) => exchanges)]
   const changes = await filesOf(all)
-  const files = new Map(all.map(([prompt], index) => [prompt, changes[index] ?? []]))
+  const files = new Map(all.map((exchange, index) => [exchange, changes[index] ?? []]))
   return {
-    messages: summarise(head, present, files),
-    branches: others.map(({ move, fork, exchanges }) => ({
-      id: move.operationId,
-      leftAt: move.time,
-      afterMessageId: promptsTo(fork)[0]?.key,
-      messages: summarise(move.from, exchanges, files),
-    })),
-    canUndo,
+    ...state,
+    messages: summarise(head, present, files, tries),
+    branches: others.map(({ move, fork, own, exchanges }): Branch => {
+      const parting = partingOf(own)
+      return {
+        id: move.operationId,
+        title: titleOf(namesakeOf(own)),
+        leftAt: move.time,
+        afterMessageId: (fork && isPrompt(fork) ? fork : fork?.prompt)?.key,
+        step: parting && isStep(parting) ? parting.step : undefined,
+        messages: summarise(move.from, exchanges, files, tries),
+        try: parting && tries.get(parting),
+        ending: endingAt(move.from),
+      }
+    }),
   }
-}
-
-const ROLES = {
-  prompt: 'user',
-  context: 'context',
-  system: 'context',
-  assistant: 'assistant',
-  result: 'result',
-} as const
-
-function entriesOf(node: Node): TranscriptEntry[] {
-  const { time, text, reasoning, calls, role } = node.item
-  const entries: TranscriptEntry[] = []
-  if (reasoning) entries.push({ role: 'reasoning', text: reasoning, time })
-  if (text || role !== 'assistant') entries.push({ role: isReport(node) ? 'report' : ROLES[role], text, time })
-  for (const call of calls) entries.push({ role: 'call', name: call.name, text: call.arguments, time })
-  return entries
-}
-
-export function transcriptOf(timeline: Timeline, foldId: string | undefined): TranscriptEntry[] {
-  if (foldId === undefined) {
-    return pathTo(timeline.head)
-      .filter((node) => isReport(node) || !(node.covers || node.reopens))
-      .flatMap(entriesOf)
-  }
-  const report = timeline.node(foldId)
-  if (!report || !isReport(report)) throw new RewindError('NO_SUCH_MESSAGE', foldId)
-  return [report, ...originals([report])].flatMap(entriesOf)
 }

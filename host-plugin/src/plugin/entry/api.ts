@@ -15,6 +15,6 @@ export type Requests = {
 export interface RewindService extends Requests {
   /** Folds the agent's steps since its innermost open checkpoint into a report. */
   rewind(agent: Agent, signal?: AbortSignal): Promise<FoldResult>
-  /** Plans a recall, an undo, a switch or an unfold and carries it out, with no preview in between. */
-  move(params: Params<'plan'>, options?: CallOptions): Promise<Outcome>
+  /** Plans a move and carries it out, with no preview in between. */
+  move(params: Omit<Params<'apply'>, 'planId'>, options?: CallOptions): Promise<Outcome>
 }

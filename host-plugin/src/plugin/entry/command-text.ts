@@ -10,6 +10,7 @@ import {
   shortfallText,
   statusLetter,
   verdictText,
+  workText,
 } from '../../protocol/index.ts'
 
 // DSH logs a command's answer for good, so these name files and never quote them.
@@ -94,6 +95,7 @@ function details({ rows, notes, coverage }: Plan, ...more: string[]): string[] {
 function headline({ target, scope, title, messages }: Plan): string {
   const what = {
     recall: scope === 'files' ? 'Files back to before' : 'Back to before',
+    revert: 'Revert of',
     undo: 'Undo of the move at',
     switch: 'Switch to',
     unfold: 'Unfold of',
@@ -106,7 +108,9 @@ function headline({ target, scope, title, messages }: Plan): string {
 }
 
 export function planText(plan: Plan): string {
-  const busy = plan.busy ? [`The session is still working (${oneLine(plan.busy)}), and must stop first.`] : []
+  const busy = plan.busy
+    ? [`The session is still working (${oneLine(workText('en', plan.busy))}), and must stop first.`]
+    : []
   return [`Plan, nothing is changed yet: ${headline(plan)}`, ...details(plan, ...busy)].join('\n')
 }
 

@@ -1,9 +1,12 @@
 import type { CallControl, EngineClient } from '../../engine/api.ts'
 import { hashesOf } from '../../engine/api.ts'
-import { type Outcome, type Params, RewindError } from '../../protocol/index.ts'
-import { findPrompt } from '../conversation/journey.ts'
+import { because, type Outcome, type Params, RewindError } from '../../protocol/index.ts'
+import { endAfter, exchangeOf, findNodes, findPrompt, stepsOf } from '../conversation/exchanges.ts'
+import { type Node, surfaceAt } from '../conversation/nodes.ts'
 import { pageOf } from '../conversation/page.ts'
-import { type Exchange, exchangeOf, transcriptOf, viewOf } from '../conversation/view.ts'
+import { describeSteps } from '../conversation/steps.ts'
+import { transcriptOf } from '../conversation/transcript.ts'
+import { viewOf } from '../conversation/view.ts'
 import { draftOf, sendDraft } from '../dsh/drafts.ts'
 import type { Families } from '../dsh/family.ts'
 import { isSubagent } from '../dsh/session-log.ts'
@@ -33,9 +36,11 @@ function base64(bytes: Uint8Array): { base64: string } {
   return { base64: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64') }
 }
 
-function anchorsOf(exchanges: readonly Exchange[]): string[][] {
-  return exchanges.map((exchange) => exchange.map(({ key }) => key))
+function anchorsOf(groups: readonly Node[][]): string[][] {
+  return groups.map((nodes) => nodes.map(({ key }) => key))
 }
+
+const unserved = (): Promise<never> => Promise.reject(new RewindError('BAD_REQUEST', because('no-method')))
 
 /** The one service behind the command, the tools, the socket and DSH's page. */
 export function createService({ ctx, sessions, families, roster, recalls, folds, files }: Parts): RewindService {
@@ -51,10 +56,11 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
   }
 
   async function move(
-    { sessionId, target, options = {}, planId }: Params<'plan'> & { planId?: string },
+    { sessionId, target, options = {}, planId, stop }: Params<'plan'> & { planId?: string; stop?: boolean },
     call?: CallOptions,
   ): Promise<Outcome> {
     const agent = await roster.claim(sessionId)
+    if (stop) await families.stop(agent)
     await families.newsDelivered(agent)
     try {
       return await changingQuarantine(recalls.apply(agent, { target, options, planId }, watcherOf(call)))
@@ -78,16 +84,27 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
     async page({ sessionId }) {
       const { header, ref, timeline, boundaries, length } = await sessions.read(sessionId)
       const readOnly = isSubagent(header)
-      const { hidden, folds, latest } = pageOf(timeline, boundaries, ref.fork?.time)
-      return { length, hidden, folds, readOnly, latest: readOnly ? undefined : latest }
+      const page = pageOf(timeline, boundaries, ref.fork?.time)
+      return { ...page, length, readOnly, latest: readOnly ? undefined : page.latest }
     },
-    async changes({ sessionId, messageId }) {
+    async steps({ sessionId, messageId }) {
       const { ref, timeline } = await roster.log(sessionId)
-      return (
-        await files.call('changes', ref, anchorsOf([exchangeOf(timeline, findPrompt(timeline, messageId))]), true)
-      ).flat()
+      const prompt = findPrompt(timeline, messageId)
+      const steps = stepsOf(exchangeOf(timeline, prompt))
+      const shown = new Set(surfaceAt(endAfter(timeline, prompt)))
+      return describeSteps(steps, shown, await files.call('changes', ref, anchorsOf(steps), false))
     },
-    transcript: async ({ sessionId, foldId }) => transcriptOf((await roster.log(sessionId)).timeline, foldId),
+    async changes({ sessionId, messageId, step }) {
+      const { ref, timeline } = await roster.log(sessionId)
+      return (await files.call('changes', ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
+    },
+    hunks: unserved,
+    merge: unserved,
+    continue: unserved,
+    outcome: unserved,
+    doctor: unserved,
+    unsaved: unserved,
+    transcript: async ({ sessionId, ...part }) => transcriptOf((await roster.log(sessionId)).timeline, part),
     draft: async ({ sessionId, messageId }) =>
       draftOf(ctx, findPrompt((await roster.log(sessionId)).timeline, messageId).item),
     async send({ sessionId, draft }) {
@@ -111,7 +128,8 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
       const agent = await roster.claim(sessionId)
       const busy = !folds.isFolding(agent) && families.busy(agent)
       if (busy) throw new RewindError('AGENT_BUSY', busy)
-      return folds.fold(agent, (timeline) => messageOrigin(timeline, messageId), watcherOf(call), focus)
+      const result = await folds.fold(agent, (timeline) => messageOrigin(timeline, messageId), watcherOf(call), focus)
+      return { ...result, operationId: sessions.logOf(agent).timeline.operations.at(-1)?.operationId ?? '' }
     },
     async content({ sessionId, hash }) {
       const { ref } = await roster.log(sessionId)

@@ -1,9 +1,17 @@
 import { createHash } from 'node:crypto'
 import type { CallControl, ChangeSelection, EngineClient, FileRequest, FileView } from '../../engine/api.ts'
-import { type Note, type Outcome, type Plan, type PlanOptions, RewindError, type Target } from '../../protocol/index.ts'
-import { callKey, newOperationId, parseOwnId } from '../conversation/ids.ts'
+import {
+  type Note,
+  type Outcome,
+  type Plan,
+  type PlanOptions,
+  RewindError,
+  type Target,
+  type Work,
+} from '../../protocol/index.ts'
+import { callKey, newOperationId } from '../conversation/ids.ts'
 import { type Journey, planJourney, resolveTarget } from '../conversation/journey.ts'
-import { isPrompt, type Node, originals, promptsTo } from '../conversation/nodes.ts'
+import { isPrompt, promptsTo } from '../conversation/nodes.ts'
 import { planRewrite } from '../conversation/rewrite.ts'
 import { forgetFiles, isLocal } from '../dsh/agent-files.ts'
 import type { ControlTurns } from '../dsh/control-turn.ts'
@@ -19,7 +27,6 @@ import type { Completion } from './completion.ts'
 
 /** The share of the context window at which DSH compacts, unless it is set otherwise. */
 const COMPACTION_RATIO = 0.8
-const TITLE_CHARS = 200
 
 interface Order {
   readonly target: Target
@@ -50,17 +57,11 @@ interface Course {
   plan(files: FileView): Plan
 }
 
-/** A report goes by the objective of its mark, or by the message that it began at or followed. */
-function titleOf(subject: Node | undefined): string {
-  if (!subject?.covers) return subject?.item.text ?? ''
-  const ref = parseOwnId(subject.key)?.ref
-  const mark = subject.parent?.marks.open.find((open) => open.mark.id === ref)?.mark
-  return mark?.objective || (promptsTo(originals([subject])[0])[0]?.item.text ?? '')
-}
-
-function reachOf({ kind, range, filesBefore }: Journey, kinds: ToolKinds): ChangeSelection {
+function reachOf(journey: Journey, target: Target, kinds: ToolKinds): ChangeSelection {
+  const { kind, range = [], filesBefore } = journey
   return {
-    kind: kind === 'files' ? 'recall' : kind === 'unfold' ? 'none' : kind,
+    ...(target.kind === 'revert' && { paths: target.paths, line: target.line }),
+    kind: kind === 'files' ? 'recall' : kind === 'unfold' || !journey.range ? 'none' : kind,
     anchors: range.map(({ key }) => key),
     calls: range.flatMap(({ key, item }) =>
       item.calls
@@ -94,7 +95,14 @@ export class Recalls {
     const { sessions, families, files } = this.parts
     const agent = sessions.agent(log.ref.id)
     const course = await this.courseOf(log, agent, target, options)
-    return { ...course.plan(await files.call('plan', log.ref, course.request)), busy: agent && families.busy(agent) }
+    const plan = course.plan(await files.call('plan', log.ref, course.request))
+    if (!agent) return plan
+    const busy: Work[] = [
+      ...(agent.status === 'running' ? [{ kind: 'turn' as const }] : []),
+      ...families.runningSubagents(agent).map(({ id }) => ({ kind: 'subagent' as const, label: id })),
+      ...families.runningJobs(agent).map(({ label }) => ({ kind: 'job' as const, label })),
+    ]
+    return { ...plan, busy: busy.length > 0 ? busy : undefined }
   }
 
   async apply(agent: Agent, order: Order, watcher: CallControl): Promise<Outcome> {
@@ -138,7 +146,7 @@ export class Recalls {
         title: log.title,
         digest,
       })
-      outcome = { operationId, plan: course.plan(applied.view), quarantined: applied.quarantined }
+      outcome = { operationId, plan: course.plan(applied.view), quarantined: applied.quarantined, queued: [] }
       watcher.onProgress({ phase: 'conversation', done: 0 })
       await forgetFiles(ctx, agent, applied.removed)
       return completion.job(agent, applied.due)
@@ -163,13 +171,14 @@ export class Recalls {
     return {
       journey,
       digest,
-      request: { reach: reachOf(journey, kinds), options, remote },
+      request: { reach: reachOf(journey, target, kinds), options, remote },
       plan: (files) => ({
         id: `${digest}.${files.digest}`,
         sessionId: log.ref.id,
         target,
         scope,
-        title: titleOf(journey.subject).slice(0, TITLE_CHARS),
+        title: journey.title,
+        undoes: journey.undoes,
         messages: { removed: journey.left.filter(isPrompt).length, restored: journey.entered.filter(isPrompt).length },
         rows: files.rows,
         units: files.units,
