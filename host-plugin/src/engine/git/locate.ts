@@ -13,7 +13,7 @@ export interface GitFolders {
 }
 
 /** Gives `undefined` for any failure of the file system. Git takes a folder that it cannot read for no repository. */
-function ifReadable<T>(read: () => T): T | undefined {
+export function ifReadable<T>(read: () => T): T | undefined {
   try {
     return read()
   } catch (error) {

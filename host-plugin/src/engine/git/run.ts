@@ -1,13 +1,13 @@
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { accessSync, constants } from 'node:fs'
 import { devNull } from 'node:os'
 import { delimiter, isAbsolute, join } from 'node:path'
-import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { IS_WINDOWS } from '../../platform/system.ts'
 
 /** The agent can put a pipe where git expects a file, and git would wait on it for good. */
 const TIMEOUT_MS = 120_000
+const MAX_SYNC_BYTES = 256 << 20
 
 /** Git ran and failed. */
 export class GitError extends Error {
@@ -15,13 +15,19 @@ export class GitError extends Error {
 }
 
 export interface GitOptions {
-  readonly input?: string | Readable
+  readonly input?: string
   /** A file descriptor that takes the output. */
   readonly output?: number
 }
 
 /** Runs one of git's plumbing commands and gives its output. */
-export type Git = (args: readonly string[], options?: GitOptions) => Promise<Buffer>
+export interface Git {
+  (args: readonly string[], options?: GitOptions): Promise<Buffer>
+  /** Blocks the thread. */
+  sync(args: readonly string[], input?: string): Buffer
+  /** The same runner, with the objects in these folders readable beside the repository's own. */
+  borrowing(objectFolders: readonly string[]): Git
+}
 
 /** Only absolute folders of `PATH` count: the others, and Windows' own search, would find a `git` in the workspace. */
 function findProgram(): string | undefined {
@@ -66,6 +72,38 @@ function switchOff(key: string): [string, string][] {
   return ['clean', 'smudge', 'process', 'required'].map((each) => [`filter.${name}.${each}`, ''])
 }
 
+function failure(args: readonly string[], errors: unknown, code: unknown): GitError {
+  return new GitError(`git ${args[0]}: ${String(errors ?? '').trim() || `ended with ${code}`}`)
+}
+
+function runner(program: string, fixed: readonly string[], cwd: string, env: NodeJS.ProcessEnv): Git {
+  const common = { cwd, env, timeout: TIMEOUT_MS, windowsHide: true }
+  const run = async (args: readonly string[], { input = '', output }: GitOptions = {}): Promise<Buffer> => {
+    const child = spawn(program, [...fixed, ...args], { ...common, stdio: ['pipe', output ?? 'pipe', 'pipe'] })
+    const ended = new Promise((resolve, reject) => child.on('error', reject).on('close', resolve))
+    // Git may end before it has read everything, and its exit code then says why.
+    child.stdin?.on('error', () => {}).end(input)
+    const [code, out, errors] = await Promise.all([
+      ended,
+      child.stdout && buffer(child.stdout),
+      child.stderr && buffer(child.stderr),
+    ])
+    if (code !== 0) throw failure(args, errors, code)
+    return out ?? Buffer.alloc(0)
+  }
+  return Object.assign(run, {
+    sync(args: readonly string[], input = ''): Buffer {
+      const result = spawnSync(program, [...fixed, ...args], { ...common, input, maxBuffer: MAX_SYNC_BYTES })
+      if (result.status !== 0) throw failure(args, result.error ?? result.stderr, result.status)
+      return result.stdout
+    },
+    borrowing(objectFolders: readonly string[]): Git {
+      const quoted = objectFolders.map((folder) => `"${folder.replace(/["\\]/g, '\\$&')}"`)
+      return runner(program, fixed, cwd, { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted.join(delimiter) })
+    },
+  })
+}
+
 /**
  * A runner for the repository in `gitDir`, or `undefined` if no git is installed. The agent can write the repository's
  * config and we run outside its sandbox, so git gets no hook, no file system monitor, no filter and no network.
@@ -74,32 +112,10 @@ function switchOff(key: string): [string, string][] {
 export async function openGit(gitDir: string, workTree?: string): Promise<Git | undefined> {
   const program = findProgram()
   if (!program) return undefined
-  const fixed = ['--no-pager', '-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=', `--git-dir=${gitDir}`]
   // Without a work tree of ours git enters the one that the config names, which may be gone.
   const cwd = workTree ?? gitDir
-  let env = environment([])
-  const git: Git = async (args, { input = '', output } = {}) => {
-    const child = spawn(program, [...fixed, `--work-tree=${cwd}`, ...args], {
-      cwd,
-      env,
-      stdio: ['pipe', output ?? 'pipe', 'pipe'],
-      timeout: TIMEOUT_MS,
-      windowsHide: true,
-    })
-    const ended = new Promise((resolve, reject) => child.on('error', reject).on('close', resolve))
-    // Git may end before it has read everything, and its exit code then says why.
-    const stdin = child.stdin?.on('error', () => {})
-    const source = typeof input === 'string' ? Readable.from([input]) : input
-    if (stdin) source.on('error', () => stdin.destroy()).pipe(stdin)
-    const [code, out, errors] = await Promise.all([
-      ended,
-      child.stdout && buffer(child.stdout),
-      child.stderr && buffer(child.stderr),
-    ])
-    if (code !== 0) throw new GitError(`git ${args[0]}: ${String(errors).trim() || `ended with ${code}`}`)
-    return out ?? Buffer.alloc(0)
-  }
-  const keys = String(await git(['config', '--list', '--name-only', '-z'])).split('\0')
-  env = environment(keys.flatMap(switchOff))
-  return git
+  const off = ['--no-pager', '-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=']
+  const fixed = [...off, `--git-dir=${gitDir}`, `--work-tree=${cwd}`]
+  const keys = await runner(program, fixed, cwd, environment([]))(['config', '--list', '--name-only', '-z'])
+  return runner(program, fixed, cwd, environment(String(keys).split('\0').flatMap(switchOff)))
 }

@@ -1,0 +1,223 @@
+import { createHash } from 'node:crypto'
+import { join } from 'node:path'
+import { fromBytes, fsPath } from '../../platform/paths.ts'
+import { readRegular, type Stat, statOf, UnreadableError } from './read.ts'
+
+// Reads and writes git's index (gitformat-index), versions 2 to 4. Git's plumbing could not read the index as it was
+// before a command without a process at every step, and cannot write an intent-to-add entry at all.
+
+const HEADER_BYTES = 12
+/** Offsets in an entry. All before `ID` but the mode is stat data. */
+const MTIME = 8
+const MODE = 24
+const SIZE = 36
+const ID = 40
+const EXTENDED = 0x4000
+const NAME_LENGTH = 0xfff
+/** In the two 16-bit fields of flags, read as one number: assume-unchanged, skip-worktree and intent-to-add. */
+const FLAGS = { a: 0x8000_0000, s: 0x4000, i: 0x2000 }
+
+/**
+ * By path, `<mode> <object id> <stage><letters of FLAGS>`. The stages of a path in conflict are joined by `;`.
+ */
+export type Entries = Map<string, string>
+
+interface RawEntry {
+  /** Everything before the name. */
+  readonly fields: Buffer
+  readonly name: Buffer
+}
+
+/** The positions of the bits that are set in each of the EWAH bitmaps in `bytes`. */
+function readBitmaps(bytes: Buffer): number[][] {
+  const bitmaps: number[][] = []
+  for (let at = 0; at < bytes.length; at += 4) {
+    const set: number[] = []
+    const bits = bytes.readUInt32BE(at)
+    const end = at + 8 + 8 * bytes.readUInt32BE(at + 4)
+    let bit = 0
+    for (at += 8; at < end; ) {
+      const marker = bytes.readBigUInt64BE(at)
+      const run = 64 * Number((marker >> 1n) & 0xffff_ffffn)
+      if (marker & 1n) for (let i = bit; i < Math.min(bit + run, bits, 1 << 24); i++) set.push(i)
+      bit += run
+      at += 8
+      for (let words = Number(marker >> 33n); words > 0; words--, at += 8)
+        for (let word = bytes.readBigUInt64BE(at), i = 0; i < 64; i++, bit++, word >>= 1n) if (word & 1n) set.push(bit)
+    }
+    bitmaps.push(set)
+  }
+  return bitmaps
+}
+
+/** One version of a work tree's index. It holds the bytes, and parses them only when asked. */
+export class IndexFile {
+  readonly #folder: string
+  readonly #idBytes: number
+  readonly #bytes: Buffer | undefined
+  readonly #mtimeMs: number
+
+  constructor(folder: string, idBytes: number, stat: Stat = statOf, name = 'index') {
+    this.#folder = folder
+    this.#idBytes = idBytes
+    this.#mtimeMs = statOf(join(folder, name))?.mtimeMs ?? 0
+    this.#bytes = readRegular(join(folder, name), stat)
+  }
+
+  /** It lists whole folders in place of their files. */
+  get isSparse(): boolean {
+    return this.#walk(() => {}).has('sdir')
+  }
+
+  /** A quick test that is true after a mere refresh. False proves nothing. */
+  isSurelySame(other: IndexFile): boolean {
+    if (!this.#bytes || !other.#bytes) return this.#bytes === other.#bytes
+    return this.#bytes.equals(other.#bytes) || this.#withoutStatData().equals(other.#withoutStatData())
+  }
+
+  entries(): Entries {
+    const entries: Entries = new Map()
+    for (const { fields, name } of this.#rawEntries()) {
+      const at = ID + this.#idBytes
+      const flags = fields.readUInt16BE(at) * 0x1_0000 + (fields.length > at + 2 ? fields.readUInt16BE(at + 2) : 0)
+      let value = `${fields.readUInt32BE(MODE).toString(8)} ${fields.toString('hex', ID, at)} ${(flags >>> 28) & 3}`
+      if (flags & (FLAGS.a | FLAGS.s | FLAGS.i))
+        for (const [letter, bit] of Object.entries(FLAGS)) if (flags & bit) value += letter
+      const path = fromBytes(name)
+      entries.set(path, entries.has(path) ? `${entries.get(path)};${value}` : value)
+    }
+    return entries
+  }
+
+  /**
+   * The bytes of an index in which these paths have these values. The new entries have no stat data, so git compares
+   * their files' contents. The extensions are caches that git builds again, and are dropped.
+   */
+  with(values: ReadonlyMap<string, string | null>): Buffer {
+    const entries = this.#rawEntries().filter(({ name }) => !values.has(fromBytes(name)))
+    for (const [path, value] of values)
+      for (const stage of value?.split(';') ?? [])
+        entries.push({ fields: this.#fieldsOf(stage), name: Buffer.from(fsPath(path)) })
+    const flagsAt = ID + this.#idBytes
+    const stageOf = ({ fields }: RawEntry): number => fields.readUInt16BE(flagsAt) & 0x3000
+    entries.sort((a, b) => Buffer.compare(a.name, b.name) || stageOf(a) - stageOf(b))
+    const sizeOf = ({ fields, name }: RawEntry): number => (fields.length + name.length + 8) & ~7
+    const bytes = Buffer.alloc(entries.reduce((sum, entry) => sum + sizeOf(entry), HEADER_BYTES))
+    bytes.write('DIRC')
+    bytes.writeUInt32BE(entries.some(({ fields }) => fields.length > flagsAt + 2) ? 3 : 2, 4)
+    bytes.writeUInt32BE(entries.length, 8)
+    let at = HEADER_BYTES
+    for (const entry of entries) {
+      const { fields, name } = entry
+      fields.copy(bytes, at)
+      name.copy(bytes, at + fields.length)
+      const flags = fields.readUInt16BE(flagsAt) & ~NAME_LENGTH
+      bytes.writeUInt16BE(flags | Math.min(name.length, NAME_LENGTH), at + flagsAt)
+      // Git distrusts the stat data of a file that is as new as the index. The new index is newer, so a size of 0 must
+      // say that now, or an edit made in that same second would pass for clean.
+      if (fields.readUInt32BE(MTIME) >= Math.floor(this.#mtimeMs / 1000)) bytes.writeUInt32BE(0, at + SIZE)
+      at += sizeOf(entry)
+    }
+    const checksum = createHash(this.#idBytes === 20 ? 'sha1' : 'sha256')
+    return Buffer.concat([bytes, checksum.update(bytes).digest()])
+  }
+
+  #fieldsOf(value: string): Buffer {
+    const [mode = '', id = '', rest = ''] = value.split(' ')
+    let flags = Number.parseInt(rest, 10) << 28
+    for (const [letter, bit] of Object.entries(FLAGS)) if (rest.includes(letter)) flags |= bit
+    const isExtended = (flags & 0xffff) !== 0
+    const fields = Buffer.alloc(ID + this.#idBytes + 4)
+    fields.writeUInt32BE(Number.parseInt(mode, 8), MODE)
+    fields.write(id, ID, 'hex')
+    fields.writeInt32BE(flags | (isExtended ? EXTENDED << 16 : 0), ID + this.#idBytes)
+    return isExtended ? fields : fields.subarray(0, -2)
+  }
+
+  #withoutStatData(): Buffer {
+    const copy = Buffer.from(this.#bytes ?? [])
+    let last = HEADER_BYTES
+    const extensions = this.#walk((start, _fieldsEnd, _name, nameEnd) => {
+      copy.fill(0, start, start + MODE).fill(0, start + MODE + 4, start + ID)
+      last = nameEnd
+    })
+    return Buffer.concat([copy.subarray(0, last), extensions.get('link') ?? Buffer.alloc(0)])
+  }
+
+  #rawEntries(): RawEntry[] {
+    const bytes = this.#bytes as Buffer
+    const own: RawEntry[] = []
+    const link = this.#walk((start, fieldsEnd, nameStart, nameEnd, dropped) => {
+      let name = bytes.subarray(nameStart, nameEnd)
+      const previous = own.at(-1)?.name
+      if (dropped !== undefined && previous)
+        name = Buffer.concat([previous.subarray(0, previous.length - dropped), name])
+      own.push({ fields: bytes.subarray(start, fieldsEnd), name })
+    }).get('link')
+    return link ? this.#joinedWithShared(own, link) : own
+  }
+
+  /** A split index holds only how it differs from a shared one: first the entries that replace others, then new ones. */
+  #joinedWithShared(own: RawEntry[], link: Buffer): RawEntry[] {
+    const id = link.toString('hex', 0, this.#idBytes)
+    if (/^0+$/.test(id)) return own
+    const shared = new IndexFile(this.#folder, this.#idBytes, statOf, `sharedindex.${id}`)
+    if (!shared.#bytes || shared.#walk(() => {}).has('link')) throw new UnreadableError('the shared index is missing')
+    const entries = shared.#rawEntries()
+    const [deleted, replaced = []] = readBitmaps(link.subarray(this.#idBytes))
+    for (const [i, position] of replaced.entries()) {
+      const [fields, name] = [own[i]?.fields, entries[position]?.name]
+      if (!fields || !name) throw new UnreadableError('the split index does not fit its shared one')
+      entries[position] = { fields, name }
+    }
+    const gone = new Set(deleted)
+    return [...entries.filter((_, position) => !gone.has(position)), ...own.slice(replaced.length)]
+  }
+
+  /** Visits the entries and gives the extensions. In version 4 a name is the previous one, less `dropped` bytes, plus its own. */
+  #walk(
+    visit: (start: number, fieldsEnd: number, nameStart: number, nameEnd: number, dropped?: number) => void,
+  ): Map<string, Buffer> {
+    const bytes = this.#bytes
+    const extensions = new Map<string, Buffer>()
+    if (!bytes) return extensions
+    const version = bytes.readUInt32BE(4)
+    if (bytes.toString('latin1', 0, 4) !== 'DIRC' || version < 2 || version > 4)
+      throw new UnreadableError('the index has an unknown format')
+    let at = HEADER_BYTES
+    for (let left = bytes.readUInt32BE(8); left > 0; left--) {
+      const flagsAt = at + ID + this.#idBytes
+      const fieldsEnd = flagsAt + (bytes.readUInt16BE(flagsAt) & EXTENDED ? 4 : 2)
+      let nameStart = fieldsEnd
+      let dropped: number | undefined
+      for (let more = version === 4; more; nameStart++) {
+        const byte = bytes.readUInt8(nameStart)
+        dropped = (dropped === undefined ? 0 : (dropped + 1) * 128) + (byte & 127)
+        more = byte > 127
+      }
+      const nameEnd = bytes.indexOf(0, nameStart)
+      if (nameEnd < 0) throw new UnreadableError('the index is cut short')
+      visit(at, fieldsEnd, nameStart, nameEnd, dropped)
+      at = version === 4 ? nameEnd + 1 : at + ((nameEnd - at + 8) & ~7)
+    }
+    while (at < bytes.length - this.#idBytes) {
+      const name = bytes.toString('latin1', at, at + 4)
+      // A name in lower case marks an extension that a reader must understand.
+      if (!/^([A-Z]|link|sdir)/.test(name)) throw new UnreadableError('the index has an unknown extension')
+      const end = at + 8 + bytes.readUInt32BE(at + 4)
+      extensions.set(name, bytes.subarray(at + 8, end))
+      at = end
+    }
+    return extensions
+  }
+}
+
+/** The value of a path that is not in conflict, without its flags. */
+export function withoutFlags(value: string | null): string | null {
+  return value?.replace(/ 0[a-z]+$/, ' 0') ?? null
+}
+
+/** The blobs that an entry needs. A submodule's commit, a file only intended and one outside a sparse checkout need none. */
+export function blobsOf(value: string | null): string[] {
+  return (value?.split(';') ?? []).flatMap((stage) => /^1[02]\d{4} (\w+) \da?$/.exec(stage)?.[1] ?? [])
+}
