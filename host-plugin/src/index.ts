@@ -4,9 +4,11 @@ import { EngineClient } from './engine/api.ts'
 import { fileNameOf, layoutOf, openStore } from './platform/layout.ts'
 import { watchActivity } from './plugin/dsh/activity.ts'
 import { webUrl } from './plugin/dsh/api/front-door.ts'
+import { onJobEnd } from './plugin/dsh/api/jobs.ts'
 import { ControlTurns } from './plugin/dsh/control-turn.ts'
-import { Families } from './plugin/dsh/family.ts'
-import { afterStartup, dshHome, warnings, watchRoots } from './plugin/dsh/lifecycle.ts'
+import { Blockers, Families } from './plugin/dsh/family.ts'
+import { afterStartup, dshHome, watchAgents } from './plugin/dsh/lifecycle.ts'
+import { prefaceTurns } from './plugin/dsh/prompts.ts'
 import { Sessions } from './plugin/dsh/sessions.ts'
 import { hostRefusal } from './plugin/dsh/support.ts'
 import type { Agent, Context } from './plugin/dsh/types.ts'
@@ -14,14 +16,19 @@ import { servePage } from './plugin/dsh/web-channel.ts'
 import { filterRequests } from './plugin/dsh/wire-filter.ts'
 import type { RewindService } from './plugin/entry/api.ts'
 import { rewindCommand } from './plugin/entry/command.ts'
+import { diagnose } from './plugin/entry/doctor.ts'
+import { FaultLog } from './plugin/entry/faults.ts'
 import { claimNames } from './plugin/entry/names.ts'
+import { OpenSessions } from './plugin/entry/open-sessions.ts'
 import { pageServer } from './plugin/entry/page-server.ts'
-import { Roster } from './plugin/entry/roster.ts'
 import { createService } from './plugin/entry/service.ts'
+import { SessionList } from './plugin/entry/session-list.ts'
 import { startSocketServer } from './plugin/entry/socket-server.ts'
 import { Folds } from './plugin/fold/folds.ts'
-import { Completion } from './plugin/rewind/completion.ts'
-import { Recalls } from './plugin/rewind/recalls.ts'
+import { Moves } from './plugin/rewind/moves.ts'
+import { Outcomes } from './plugin/rewind/outcomes.ts'
+import { Recovery } from './plugin/rewind/recovery.ts'
+import { UnsavedEditors } from './plugin/rewind/unsaved-editors.ts'
 import { ToolKinds } from './plugin/tracking/tool-kinds.ts'
 import { Tracker } from './plugin/tracking/tracker.ts'
 import { PACKAGE_NAME, type PageInfo } from './protocol/index.ts'
@@ -41,7 +48,8 @@ export const name: string = PACKAGE_NAME
 export const inject: string[] = ['agents', 'sessions', 'tools', 'llm', 'systemPrompt']
 
 export function apply(ctx: Context, config: Config): void {
-  const warn = warnings()
+  const faults = new FaultLog()
+  const { warn } = faults
   /** A fault of ours costs a feature, and never DSH's start. */
   const attempt = <T>(task: () => T): T | undefined => {
     try {
@@ -53,41 +61,41 @@ export function apply(ctx: Context, config: Config): void {
   }
   const layout = layoutOf(dshHome())
   const store = attempt(() => openStore(layout))
+  faults.folder = store?.root
   const quarantineFolder = (sessionId: string): string => join(layout.quarantine, fileNameOf(sessionId))
-  const onChange = (agent: Agent): void => roster.statusChanged(agent)
+  const onChange = (agent: Agent): void => list.changed(agent)
 
   const files = new EngineClient({ ...config, dshHome: dshHome() }, warn)
   const kinds = new ToolKinds()
   const tracker = new Tracker(files, warn)
   const families = new Families(ctx)
+  const blockers = new Blockers(families, tracker)
   const sessions = new Sessions(ctx, () => (kinds.own.size > 0 ? config.checkpointToolName : ''), onChange)
-  const completion = new Completion(ctx, sessions, files, layout.journals)
-  const turns = new ControlTurns(ctx, (agent) => completion.overdue(agent), warn)
-  const recalls = new Recalls({ ctx, sessions, families, turns, completion, files, kinds, quarantineFolder, onChange })
-  const folds = new Folds({ ctx, config, sessions, turns, files, onChange })
+  const recovery = new Recovery(ctx, sessions, files, layout.journals)
+  const turns = new ControlTurns(ctx, (agent) => recovery.overdue(agent), warn)
+  const editors = new UnsavedEditors()
+  const outcomes = new Outcomes(join(layout.root, 'outcomes'))
+  const parts = { ctx, config, sessions, families, turns, files, editors, outcomes, onChange, onError: warn }
+  const moves = new Moves({ ...parts, blockers, kinds, quarantineFolder })
+  const folds = new Folds(parts)
   const stateOf = (agent: Agent) =>
-    recalls.isMoving(agent) ? 'rewinding' : folds.isFolding(agent) ? 'folding' : undefined
-  const roster: Roster = new Roster({
-    ctx,
-    layout: store,
-    sessions,
-    turns,
-    completion,
-    tracker,
-    stateOf,
-    onError: warn,
-  })
-  const service = createService({ ctx, sessions, families, roster, recalls, folds, files })
-  const command = rewindCommand(config.commandName, service, roster, quarantineFolder)
+    moves.isMoving(agent) ? 'rewinding' : folds.isFolding(agent) ? 'folding' : undefined
+  const open = new OpenSessions({ ...parts, layout: store, recovery, tracker, stateOf })
+  const list: SessionList = new SessionList({ ...parts, stateOf })
+  const doctor = () => diagnose(layout, files, faults, [])
+  const service = createService({ ...parts, open, list, moves, folds, faults, doctor })
+  const command = rewindCommand(config.commandName, service, open, quarantineFolder)
 
   // On a DSH that Rewind does not know, it stays out of the agents' way and serves the quarantine alone.
   if (hostRefusal) warn(hostRefusal)
   else {
     filterRequests(ctx)
     watchActivity(ctx, { sessions, families, tracker, kinds })
+    prefaceTurns(ctx, (agent) => moves.endedNotice(agent))
+    onJobEnd(ctx, onChange)
   }
   attempt(() => ctx.provide('rewind', service))
-  if (store && completion.anyJournal) files.call('recover', undefined).catch(warn)
+  if (store && recovery.anyJournal) files.call('recover', undefined).catch(warn)
 
   const pageInfo = Promise.withResolvers<PageInfo>()
   servePage(ctx, pageServer(service, pageInfo.promise), warn)
@@ -96,18 +104,21 @@ export function apply(ctx: Context, config: Config): void {
   afterStartup(ctx, () => {
     const hasCommand = claimNames(ctx, { config, service, sessions, command, kinds, warn })
     pageInfo.resolve({ commandName: hasCommand ? config.commandName : undefined, quarantineFolder: layout.quarantine })
-    if (!hostRefusal) watchRoots(ctx, roster, warn)
-    sessions.listAhead().catch(warn)
+    if (!hostRefusal) {
+      watchAgents(ctx, open, warn)
+      watchAgents(ctx, { opened: onChange, closed: onChange, statusChanged: onChange }, warn)
+    }
     const info = () => ({ canResume: sessions.canResume, webUrl: webUrl(ctx) })
     if (store)
-      server = startSocketServer(layout.hosts, { service, pushes: roster.pushes, info }).catch(
+      server = startSocketServer(layout.hosts, { service, pushes: list.pushes, info }).catch(
         (error) => void warn(error),
       )
   })
   ctx.effect(() => async () => {
     attempt((await server) ?? (() => {}))
-    await recalls.drain()
+    await moves.settled()
     await files.dispose()
-    attempt(() => roster.dispose())
+    list.dispose()
+    attempt(() => open.dispose())
   })
 }

@@ -79,10 +79,11 @@ export const METHODS = {
    */
   apply: method({ ...planned, planId: z.string(), stop }, Outcome),
   /**
-   * What the session's latest move did, also after a restart. Waits for one that is under way. With `planId`, `null`
-   * unless that move was the `apply` of this plan: ask this when the reply to `apply` was lost.
+   * What one of the latest moves did, also after a restart: the move `operationId`, the one that an `apply` of `planId`
+   * made, or else the session's latest. `null` if there was none. Waits for a move that is under way, so it tells what
+   * became of an `apply` whose reply was lost.
    */
-  outcome: method({ ...session, planId: z.optional(z.string()) }, z.nullable(Outcome)),
+  outcome: method({ ...session, operationId: z.optional(Id), planId: z.optional(z.string()) }, z.nullable(Outcome)),
   /** Cancellable. Reports progress. */
   fold: method({ ...message, focus: z.optional(z.string()), stop }, z.extend(FoldResult, { operationId: z.string() })),
   /** The bytes of a `FileState` that this session's view, changes or plan named. */

@@ -11,6 +11,7 @@ const CAUSES = {
   move: ['another recall', '另一个撤回'],
   fold: ['a fold', '折叠'],
   maintenance: ['a compaction or the like', '压缩或类似的维护'],
+  conversation: ['The conversation', '对话'],
   range: ['it has 1 to {0}', '只有 1 到 {0}'],
   none: ['it has none', '一个也没有'],
   'no-turn': ['DSH started no turn', 'DSH 没有开始新的一轮'],

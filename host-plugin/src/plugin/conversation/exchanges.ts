@@ -56,11 +56,19 @@ export function stepsOf(exchange: Exchange): StepNodes[] {
   return steps
 }
 
-export function findStep(exchange: Exchange, number: number): StepNodes {
+function findStep(exchange: Exchange, number: number): StepNodes {
   const steps = stepsOf(exchange)
   const step = steps[number - 1]
   if (step) return step
   throw new RewindError('NO_SUCH_STEP', steps.length > 0 ? because('range', steps.length) : because('none'))
+}
+
+/** A step also once it is recalled: the conversation's if that has one of this number, or else the one last written. */
+export function findStepAnywhere(timeline: Timeline, prompt: Node, number: number): StepNodes {
+  const present = stepsOf(exchangeOf(timeline, prompt))[number - 1]
+  const reply =
+    present?.[0] ?? timeline.nodes.findLast((node) => isStep(node) && node.prompt === prompt && node.step === number)
+  return findStep(exchangeOf(timeline, reply ?? prompt), number)
 }
 
 /** The nodes of a message, or of one of its steps. */

@@ -1,6 +1,6 @@
 import type { UserMessage } from '@deepseek-ai/dsh-llm'
-import { RewindError } from '../../protocol/index.ts'
-import { newOperationId, ownId, parseOwnId } from '../conversation/ids.ts'
+import { because, newOperationId, RewindError } from '../../protocol/index.ts'
+import { ownId, parseOwnId } from '../conversation/ids.ts'
 import { ownMessage } from './messages.ts'
 import { assertDrivable, formatOf, hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
@@ -15,8 +15,20 @@ export interface ControlJob {
   finish?(): Promise<void>
 }
 
-interface Run {
-  readonly job: ControlJob
+/** An idle agent that is kept idle. Prompts that arrive meanwhile wait. */
+export interface Hold {
+  /** Aborts if the user cancels the agent. */
+  readonly signal: AbortSignal
+  /** The ids of the messages that were already waiting in its inbox. They start no turn when it is released. */
+  readonly parked: ReadonlySet<string>
+  /** Runs `write` in a turn of its own, and answers once that turn has ended and is durable. Call it at most once. */
+  inTurn(write: ControlJob['write']): Promise<void>
+  /** Lets the agent go on. Call it in any case. */
+  release(): Promise<void>
+}
+
+interface PendingWrite {
+  readonly write: ControlJob['write']
   state: 'due' | 'written' | { error: unknown }
 }
 
@@ -30,7 +42,7 @@ function isTicket(message: UserMessage): boolean {
  */
 export class ControlTurns {
   private readonly ctx: Context
-  private readonly runs = new Map<Agent, Run>()
+  private readonly pending = new Map<Agent, PendingWrite>()
   private readonly onError: (error: unknown) => void
 
   /** `overdue` gives what a crash left unwritten. It is asked before the first step of each turn. */
@@ -45,18 +57,23 @@ export class ControlTurns {
     ctx.on(
       'agent/pre-step',
       async ({ agent, messages, turn, step }, next) => {
-        const waiting = this.runs.get(agent)
-        const owed = waiting?.state === 'due' ? waiting : undefined
-        const job = step === 1 ? (owed?.job ?? (await overdue(agent).catch((error) => void onError(error)))) : undefined
-        if (!job && !messages.some(isTicket)) return next()
+        const waiting = this.pending.get(agent)
+        const owed = step === 1 && waiting?.state === 'due' ? waiting : undefined
+        const job = step === 1 && !owed ? await overdue(agent).catch((error) => void onError(error)) : undefined
+        if (!owed && !job && !messages.some(isTicket)) return next()
         this.handBack(agent, messages)
-        const run: Run = owed ?? { job: job ?? { write() {} }, state: 'due' }
-        if (!owed) this.conclude(agent, run, new Set()).catch(onError)
+        const pending: PendingWrite = owed ?? { write: job?.write ?? (() => {}), state: 'due' }
+        if (!owed) {
+          this.written(agent, pending)
+            .then(() => job?.finish?.())
+            .finally(() => this.wake(agent, new Set()))
+            .catch(onError)
+        }
         try {
-          run.job.write(turn)
-          run.state = 'written'
+          pending.write(turn)
+          pending.state = 'written'
         } catch (error) {
-          run.state = { error }
+          pending.state = { error }
           throw error
         }
         return { kind: 'reject' }
@@ -65,27 +82,53 @@ export class ControlTurns {
     )
   }
 
-  /** Holds the idle agent while `prepare` runs, and then writes the job that it gives in a turn of its own. */
-  async run(agent: Agent, prepare: (signal: AbortSignal) => Promise<ControlJob | undefined>): Promise<void> {
+  /** Refuses with `AGENT_BUSY` unless the agent is idle. */
+  async hold(agent: Agent): Promise<Hold> {
     assertDrivable(this.ctx, agent)
     const parked = new Set([...agent.inbox.nextStep, ...agent.inbox.nextTurn].map((message) => message.id))
-    let run: Run | undefined
-    let held: Promise<void>
+    const [began, over] = [Promise.withResolvers<AbortSignal>(), Promise.withResolvers<void>()]
+    let maintenance: Promise<void>
     try {
-      held = agent.runMaintenance(async (signal) => {
-        const job = await prepare(signal)
-        if (!job) return
-        run = { job, state: 'due' }
-        this.runs.set(agent, run)
-        this.issueTicket(agent)
+      maintenance = agent.runMaintenance((signal) => {
+        began.resolve(signal)
+        return over.promise
       })
     } catch (cause) {
-      throw new RewindError('AGENT_BUSY', agent.status === 'running' ? 'a turn' : 'a compaction or another rewind', {
-        cause,
-      })
+      throw new RewindError('AGENT_BUSY', because(agent.status === 'running' ? 'turn' : 'maintenance'), { cause })
     }
-    await held
-    if (run) await this.conclude(agent, run, parked)
+    let hadTurn = false
+    return {
+      signal: await began.promise,
+      parked,
+      inTurn: async (write) => {
+        const pending: PendingWrite = { write, state: 'due' }
+        hadTurn = true
+        this.pending.set(agent, pending)
+        this.issueTicket(agent)
+        over.resolve()
+        await maintenance
+        await this.written(agent, pending)
+      },
+      release: async () => {
+        over.resolve()
+        await maintenance
+        if (!hadTurn) return
+        this.pending.delete(agent)
+        this.wake(agent, parked)
+      },
+    }
+  }
+
+  /** Holds the idle agent while `prepare` runs, and then writes the job that it gives, if any. */
+  async run(agent: Agent, prepare: (signal: AbortSignal) => Promise<ControlJob | undefined>): Promise<void> {
+    const hold = await this.hold(agent)
+    try {
+      const job = await prepare(hold.signal)
+      if (job) await hold.inTurn(job.write)
+      await job?.finish?.().catch(this.onError)
+    } finally {
+      await hold.release()
+    }
   }
 
   private issueTicket(agent: Agent): void {
@@ -109,24 +152,18 @@ export class ControlTurns {
     for (const ticket of inbox.nextTurn.filter(isTicket)) inbox.remove(ticket.id)
   }
 
-  private async conclude(agent: Agent, run: Run, parked: ReadonlySet<string>): Promise<void> {
-    try {
+  private async written(agent: Agent, pending: PendingWrite): Promise<void> {
+    await agent.whenIdle()
+    for (let attempt = 1; pending.state === 'due' && attempt < TICKET_ATTEMPTS; attempt++) {
+      this.issueTicket(agent)
       await agent.whenIdle()
-      for (let attempt = 1; run.state === 'due' && attempt < TICKET_ATTEMPTS; attempt++) {
-        this.issueTicket(agent)
-        await agent.whenIdle()
-      }
-      if (run.state === 'due') throw new RewindError('UNFINISHED', 'DSH started no turn')
-      if (run.state !== 'written')
-        throw new RewindError('UNFINISHED', String(run.state.error), { cause: run.state.error })
-      await this.ctx.sessions.flush(agent.session).catch((cause: unknown) => {
-        throw new RewindError('UNFINISHED', String(cause), { cause })
-      })
-      await run.job.finish?.().catch(this.onError)
-    } finally {
-      if (this.runs.get(agent) === run) this.runs.delete(agent)
-      this.wake(agent, parked)
     }
+    if (pending.state === 'due') throw new RewindError('UNFINISHED', because('no-turn'))
+    if (pending.state !== 'written')
+      throw new RewindError('UNFINISHED', String(pending.state.error), { cause: pending.state.error })
+    await this.ctx.sessions.flush(agent.session).catch((cause: unknown) => {
+      throw new RewindError('UNFINISHED', String(cause), { cause })
+    })
   }
 
   /** A rejected turn ends DSH's loop, and what arrived during it would wait for good. Prompts parked earlier stay so. */

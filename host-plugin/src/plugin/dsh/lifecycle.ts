@@ -1,8 +1,7 @@
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
-import { messageOf, PACKAGE_NAME } from '../../protocol/index.ts'
-import { optional } from './library.ts'
-import { isSubagent } from './session-log.ts'
+import { messageOf } from '../../protocol/index.ts'
+import { dsh, optional } from './library.ts'
 import type { Agent, Context } from './types.ts'
 
 /** The quarantine lies there, and must be found on any DSH. */
@@ -10,14 +9,8 @@ export function dshHome(): string {
   return optional.resolveDshHome?.() ?? resolve(process.env.DSH_HOME?.trim() || resolve(homedir(), '.dsh'))
 }
 
-/** DSH's shipped profiles show no plugin's log, so this goes to the terminal, and each line only once. */
-export function warnings(): (problem: unknown) => void {
-  const said = new Set<string>()
-  return (problem) => {
-    const line = `${PACKAGE_NAME}: ${messageOf(problem)}`
-    if (!said.has(line)) console.error(line)
-    said.add(line)
-  }
+export function dshVersions(): { dsh: string | undefined; logFormat: number | undefined } {
+  return { dsh: optional.release, logFormat: dsh.SESSION_FORMAT_VERSION }
 }
 
 /** Runs `task` once the other plugins have loaded, and at the latest as the first agent appears. */
@@ -37,19 +30,19 @@ export function afterStartup(ctx: Context, task: () => void): void {
   else loader?.await().then(once, once)
 }
 
-export interface RootListener {
-  opened(agent: Agent): void
-  closed(agent: Agent): void
-  statusChanged(agent: Agent): void
+export interface AgentListener {
+  opened?(agent: Agent): void
+  closed?(agent: Agent): void
+  statusChanged?(agent: Agent): void
 }
 
-/** Follows the agents that are not subagents, those already there included. */
-export function watchRoots(ctx: Context, listener: RootListener, onError: (error: unknown) => void): void {
+/** Follows the agents, subagents and those already there included. */
+export function watchAgents(ctx: Context, listener: AgentListener, onError: (error: unknown) => void): void {
   const tell =
-    (what: keyof RootListener) =>
+    (what: keyof AgentListener) =>
     ({ agent }: { agent: Agent }): void => {
       try {
-        if (!isSubagent(agent.session.header)) listener[what](agent)
+        listener[what]?.(agent)
       } catch (error) {
         onError(error)
       }

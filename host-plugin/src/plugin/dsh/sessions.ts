@@ -3,9 +3,10 @@ import { messageOf, RewindError, type SessionSummary } from '../../protocol/inde
 import { frontDoor } from './api/front-door.ts'
 import { eventsOf, glanceAt, readStored, storedHeaders } from './api/storage.ts'
 import { isSubagent, SessionLog } from './session-log.ts'
-import { StoredSessions } from './stored-sessions.ts'
 import { hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
+
+type RootHeader = SessionHeader & { readonly cwd: string }
 
 /** DSH's sessions, live and cold. */
 export class Sessions {
@@ -13,7 +14,6 @@ export class Sessions {
   /** Asked at most events, and each look-up on the context goes through a proxy. */
   private readonly agents: Context['agents']
   private readonly checkpointTool: () => string
-  private readonly stored: StoredSessions
   private readonly logs = new WeakMap<Session, SessionLog>()
   /** DSH gives the same events for as long as a cold log is unchanged and in its own cache. */
   private readonly coldLogs = new WeakMap<object, SessionLog>()
@@ -23,7 +23,6 @@ export class Sessions {
     this.ctx = ctx
     this.agents = ctx.agents
     this.checkpointTool = checkpointTool
-    this.stored = new StoredSessions(() => storedHeaders(ctx))
     ctx.on('session/event', (session, event) => {
       const agent = this.logs.get(session)?.read(event) && this.agent(session.id)
       if (agent) onChange(agent)
@@ -79,27 +78,19 @@ export class Sessions {
     return { id: ref.id, title, cwd: ref.cwd, updatedAt, state: agent.status }
   }
 
-  /** Spares the first `list` its wait. */
-  async listAhead(): Promise<void> {
-    if (this.canResume) await this.stored.refresh()
+  /** The headers of the root sessions, stored and live. */
+  async headers(): Promise<RootHeader[]> {
+    if (hostRefusal) throw hostRefusal
+    const all = [...(await storedHeaders(this.ctx)), ...this.agents.list().map(({ session }) => session.header)]
+    return [...new Map(all.map((header) => [header.id, header])).values()].filter(
+      (header): header is RootHeader => !isSubagent(header) && header.cwd !== undefined,
+    )
   }
 
-  /**
-   * The root sessions whose folder `wanted` accepts. It reads their headers and DSH's cache of titles, and no log.
-   * `late` brings those that DSH was too slow to find.
-   */
-  async list(wanted: (cwd: string) => boolean): Promise<{ found: SessionSummary[]; late: Promise<SessionSummary[]> }> {
-    if (hostRefusal) throw hostRefusal
-    const summarise = (headers: Iterable<SessionHeader>): SessionSummary[] =>
-      [...headers].flatMap((header) => {
-        if (isSubagent(header) || header.cwd === undefined || !wanted(header.cwd)) return []
-        const agent = this.agent(header.id)
-        if (agent && this.logs.has(agent.session)) return this.summaryOf(agent)
-        return { id: header.id, ...glanceAt(this.ctx, header), cwd: header.cwd, state: agent?.status ?? 'cold' }
-      })
-    const { headers, late } = await this.stored.read()
-    const live = this.agents.list().map(({ session }) => session.header)
-    const byId = new Map([...headers, ...live].map((header) => [header.id, header]))
-    return { found: summarise(byId.values()).sort((a, b) => b.updatedAt - a.updatedAt), late: late.then(summarise) }
+  /** Reads DSH's cache of titles, and no log. */
+  glance(header: RootHeader): SessionSummary {
+    const agent = this.agent(header.id)
+    if (agent && this.logs.has(agent.session)) return this.summaryOf(agent)
+    return { id: header.id, ...glanceAt(this.ctx, header), cwd: header.cwd, state: agent?.status ?? 'cold' }
   }
 }

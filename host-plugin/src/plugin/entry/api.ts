@@ -3,6 +3,8 @@ import type { Agent } from '../dsh/types.ts'
 
 export interface CallOptions {
   readonly signal?: AbortSignal
+  /** Stands for the socket's client that asks, and aborts as that goes. */
+  readonly client?: AbortSignal
   onProgress?(progress: Progress): void
 }
 

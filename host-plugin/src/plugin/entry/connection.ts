@@ -19,7 +19,7 @@ import {
 } from '../../protocol/index.ts'
 import type { Requests } from './api.ts'
 import { dispatch, parseParams } from './dispatch.ts'
-import type { Pushes } from './roster.ts'
+import type { Pushes } from './session-list.ts'
 
 const MAX_BYTES_BEFORE_HELLO = 64 * 1024
 const HELLO_TIMEOUT_MS = 10_000
@@ -41,6 +41,7 @@ function sameSecret(a: string, b: string): boolean {
 export function serveClient(socket: Socket, { token, service, pushes, info }: Served): void {
   const drop = (): unknown => socket.destroy()
   const helloTimer = setTimeout(drop, HELLO_TIMEOUT_MS).unref()
+  const closed = new AbortController()
   let admitted = false
   let unread = 0
   socket.on('error', drop).on('data', (chunk) => {
@@ -79,6 +80,7 @@ export function serveClient(socket: Socket, { token, service, pushes, info }: Se
     let last = { phase: '', time: 0 }
     return dispatch(service, method, params, {
       signal: controller.signal,
+      client: closed.signal,
       onProgress(progress) {
         if (progress.phase === last.phase && Date.now() - last.time < PROGRESS_EVERY_MS) return
         last = { phase: progress.phase, time: Date.now() }
@@ -102,6 +104,7 @@ export function serveClient(socket: Socket, { token, service, pushes, info }: Se
   })
   connection.onError(drop)
   socket.on('close', () => {
+    closed.abort()
     clearTimeout(helloTimer)
     pushes.off('sessionChanged', sessionChanged).off('quarantineChanged', quarantineChanged)
     connection.dispose()

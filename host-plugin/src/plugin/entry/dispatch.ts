@@ -1,4 +1,4 @@
-import { METHODS, type MethodName, type Params, RewindError } from '../../protocol/index.ts'
+import { because, METHODS, type MethodName, type Params, RewindError } from '../../protocol/index.ts'
 import type { CallOptions, Requests } from './api.ts'
 
 /** Checks what arrived from outside against its method's schema. */
@@ -12,7 +12,7 @@ export function parseParams<M extends MethodName>(method: M, params: unknown): P
 /** Serves one request from a client that is allowed in. */
 export function dispatch(service: Requests, method: string, params: unknown, options: CallOptions): Promise<unknown> {
   if (method === 'hello' || !Object.hasOwn(METHODS, method))
-    throw new RewindError('BAD_REQUEST', `no method ${method.slice(0, 100)}`)
+    throw new RewindError('BAD_REQUEST', because('no-method', method.slice(0, 100)))
   const name = method as keyof Requests
   return service[name](parseParams(name, params) as never, options)
 }

@@ -1,34 +1,61 @@
 import type { CallControl, EngineClient } from '../../engine/api.ts'
 import { hashesOf } from '../../engine/api.ts'
-import { because, type Outcome, type Params, RewindError } from '../../protocol/index.ts'
-import { endAfter, exchangeOf, findNodes, findPrompt, stepsOf } from '../conversation/exchanges.ts'
+import { because, type Diagnosis, type ErrorCode, type Outcome, RewindError, toRefusal } from '../../protocol/index.ts'
+import {
+  canContinue,
+  endAfter,
+  exchangeOf,
+  findNodes,
+  findPresentPrompt,
+  findPrompt,
+  findStepAnywhere,
+  stepsOf,
+} from '../conversation/exchanges.ts'
 import { type Node, surfaceAt } from '../conversation/nodes.ts'
 import { pageOf } from '../conversation/page.ts'
-import { describeSteps } from '../conversation/steps.ts'
+import { answerIn, describeSteps } from '../conversation/steps.ts'
 import { transcriptOf } from '../conversation/transcript.ts'
 import { viewOf } from '../conversation/view.ts'
-import { draftOf, sendDraft } from '../dsh/drafts.ts'
-import type { Families } from '../dsh/family.ts'
+import { continueAgent, draftOf, sendDraft } from '../dsh/prompts.ts'
 import { isSubagent } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import type { Context } from '../dsh/types.ts'
 import type { Folds } from '../fold/folds.ts'
 import { activeMark, messageOrigin } from '../fold/region.ts'
-import type { Recalls } from '../rewind/recalls.ts'
+import type { MoveOrder, Moves } from '../rewind/moves.ts'
+import type { Outcomes } from '../rewind/outcomes.ts'
+import type { UnsavedEditors } from '../rewind/unsaved-editors.ts'
 import type { CallOptions, RewindService } from './api.ts'
-import type { Roster } from './roster.ts'
+import type { FaultLog } from './faults.ts'
+import type { OpenSessions } from './open-sessions.ts'
+import type { SessionList } from './session-list.ts'
+
+/** The failures that are no answer to a bad request, and that a bug report needs. */
+const FAULTS: ReadonlySet<ErrorCode> = new Set([
+  'INTERNAL',
+  'WRITE_FAILED',
+  'UNFINISHED',
+  'CANNOT_RESUME',
+  'REPORT_FAILED',
+  'UNSUPPORTED_HOST',
+  'UNSUPPORTED_STORE',
+])
 
 interface Parts {
   readonly ctx: Context
   readonly sessions: Sessions
-  readonly families: Families
-  readonly roster: Roster
-  readonly recalls: Recalls
+  readonly open: OpenSessions
+  readonly list: SessionList
+  readonly moves: Moves
   readonly folds: Folds
   readonly files: EngineClient
+  readonly editors: UnsavedEditors
+  readonly outcomes: Outcomes
+  readonly faults: FaultLog
+  doctor(): Promise<Diagnosis>
 }
 
-function watcherOf({ signal = new AbortController().signal, onProgress = () => {} }: CallOptions = {}): CallControl {
+function controlOf({ signal = new AbortController().signal, onProgress = () => {} }: CallOptions = {}): CallControl {
   return { signal, onProgress }
 }
 
@@ -42,8 +69,24 @@ function anchorsOf(groups: readonly Node[][]): string[][] {
 
 const unserved = (): Promise<never> => Promise.reject(new RewindError('BAD_REQUEST', because('no-method')))
 
+function recordingFaults(service: RewindService, faults: FaultLog): RewindService {
+  const methods = Object.entries(service).map(([name, method]) => [
+    name,
+    async (...args: unknown[]) => {
+      try {
+        return await method(...args)
+      } catch (error) {
+        if (FAULTS.has(toRefusal(error).code)) faults.record(error)
+        throw error
+      }
+    },
+  ])
+  return Object.fromEntries(methods)
+}
+
 /** The one service behind the command, the tools, the socket and DSH's page. */
-export function createService({ ctx, sessions, families, roster, recalls, folds, files }: Parts): RewindService {
+export function createService(parts: Parts): RewindService {
+  const { ctx, sessions, open, list, moves, folds, files, editors, outcomes } = parts
   /** The stored bytes that each session's previews have named. */
   const previewed = new Map<string, Set<string>>()
 
@@ -51,35 +94,37 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
     try {
       return await change
     } finally {
-      roster.pushes.emit('quarantineChanged', {})
+      list.pushes.emit('quarantineChanged', {})
     }
   }
 
   async function move(
-    { sessionId, target, options = {}, planId, stop }: Params<'plan'> & { planId?: string; stop?: boolean },
+    { sessionId, ...order }: MoveOrder & { sessionId: string },
     call?: CallOptions,
   ): Promise<Outcome> {
-    const agent = await roster.claim(sessionId)
-    if (stop) await families.stop(agent)
-    await families.newsDelivered(agent)
+    const agent = await open.claim(sessionId)
     try {
-      return await changingQuarantine(recalls.apply(agent, { target, options, planId }, watcherOf(call)))
+      return await changingQuarantine(moves.apply(agent, order, controlOf(call), call?.client))
     } catch (error) {
-      if (!(error instanceof RewindError) || error.code !== 'INTERNAL') throw error
       // The worker may have died on either side of the commit.
-      await roster.recover(agent)
+      if (error instanceof RewindError && error.code === 'INTERNAL') await open.recover(agent)
       throw error
     }
   }
 
-  return {
-    rewind: (agent, signal) => folds.fold(agent, activeMark, watcherOf({ signal })),
+  /** A conversation cannot be continued while its agent runs. */
+  const isRunning = (sessionId: string): boolean => sessions.agent(sessionId)?.status === 'running'
+
+  const service: RewindService = {
+    rewind: (agent, signal) => folds.fold(agent, activeMark, controlOf({ signal })),
     move,
     apply: move,
-    sessions: ({ folders }) => roster.list(folders),
+    sessions: ({ folders }) => list.list(folders),
     async view({ sessionId }) {
-      const { ref, timeline } = await roster.log(sessionId)
-      return viewOf(timeline, (exchanges) => files.call('changes', ref, anchorsOf(exchanges), false))
+      const { ref, timeline } = await open.log(sessionId)
+      const running = isRunning(sessionId)
+      const view = await viewOf(timeline, (exchanges) => files.call('changes', ref, anchorsOf(exchanges), false))
+      return { ...view, canContinue: view.canContinue && !running }
     },
     async page({ sessionId }) {
       const { header, ref, timeline, boundaries, length } = await sessions.read(sessionId)
@@ -88,68 +133,91 @@ export function createService({ ctx, sessions, families, roster, recalls, folds,
       return { ...page, length, readOnly, latest: readOnly ? undefined : page.latest }
     },
     async steps({ sessionId, messageId }) {
-      const { ref, timeline } = await roster.log(sessionId)
+      const { ref, timeline } = await open.log(sessionId)
       const prompt = findPrompt(timeline, messageId)
       const steps = stepsOf(exchangeOf(timeline, prompt))
       const shown = new Set(surfaceAt(endAfter(timeline, prompt)))
       return describeSteps(steps, shown, await files.call('changes', ref, anchorsOf(steps), false))
     },
     async changes({ sessionId, messageId, step }) {
-      const { ref, timeline } = await roster.log(sessionId)
+      const { ref, timeline } = await open.log(sessionId)
       return (await files.call('changes', ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
     },
     hunks: unserved,
     merge: unserved,
-    continue: unserved,
-    outcome: unserved,
-    doctor: unserved,
-    unsaved: unserved,
-    transcript: async ({ sessionId, ...part }) => transcriptOf((await roster.log(sessionId)).timeline, part),
-    draft: async ({ sessionId, messageId }) =>
-      draftOf(ctx, findPrompt((await roster.log(sessionId)).timeline, messageId).item),
+    transcript: async ({ sessionId, ...part }) => transcriptOf((await open.log(sessionId)).timeline, part),
+    async draft({ sessionId, messageId, step }) {
+      const { timeline } = await open.log(sessionId)
+      const prompt = findPrompt(timeline, messageId)
+      if (step === undefined) return draftOf(ctx, prompt.item)
+      return { text: answerIn(findStepAnywhere(timeline, prompt, step)) ?? '', images: [] }
+    },
     async send({ sessionId, draft }) {
-      await sendDraft(ctx, await roster.claim(sessionId), draft)
+      await sendDraft(ctx, await open.claim(sessionId), draft)
       return null
     },
-    async stop({ sessionId }) {
-      await roster.log(sessionId)
+    async continue({ sessionId }) {
+      const agent = await open.claim(sessionId)
+      if (moves.isMoving(agent)) throw new RewindError('AGENT_BUSY', because('move'))
+      if (isRunning(sessionId)) throw new RewindError('AGENT_BUSY', because('turn'))
+      if (!canContinue(sessions.logOf(agent).timeline)) throw new RewindError('NOTHING_TO_CONTINUE')
+      continueAgent(agent)
+      return null
+    },
+    async stop({ sessionId, target }) {
+      await open.log(sessionId)
       const agent = sessions.agent(sessionId)
-      if (agent) await families.stop(agent)
+      if (agent) await moves.stop(agent, target ? { target } : 'all')
       return null
     },
-    async plan({ sessionId, target, options = {} }) {
-      const plan = await recalls.plan(await roster.log(sessionId), target, options)
+    async plan({ sessionId, ...request }, call) {
+      const plan = await moves.preview(await open.log(sessionId), request, call?.client)
       const hashes = previewed.get(sessionId) ?? new Set()
       for (const hash of hashesOf(plan.rows)) hashes.add(hash)
       previewed.set(sessionId, hashes)
       return plan
     },
-    async fold({ sessionId, messageId, focus }, call) {
-      const agent = await roster.claim(sessionId)
-      const busy = !folds.isFolding(agent) && families.busy(agent)
-      if (busy) throw new RewindError('AGENT_BUSY', busy)
-      const result = await folds.fold(agent, (timeline) => messageOrigin(timeline, messageId), watcherOf(call), focus)
-      return { ...result, operationId: sessions.logOf(agent).timeline.operations.at(-1)?.operationId ?? '' }
+    async outcome({ sessionId, ...which }) {
+      const { timeline } = await open.log(sessionId)
+      const agent = sessions.agent(sessionId)
+      if (agent) await moves.settled(agent)
+      return (await outcomes.find(timeline, which)) ?? null
+    },
+    async fold({ sessionId, messageId, focus, stop }, call) {
+      const agent = await open.claim(sessionId)
+      const { timeline } = sessions.logOf(agent)
+      findPresentPrompt(timeline, messageId)
+      if (!folds.isFolding(agent)) {
+        if (stop) await moves.stop(agent, 'turn')
+        await moves.assertStill(agent, [])
+      }
+      const result = await folds.fold(agent, (now) => messageOrigin(now, messageId), controlOf(call), focus)
+      return { ...result, operationId: timeline.operations.at(-1)?.operationId ?? '' }
     },
     async content({ sessionId, hash }) {
-      const { ref } = await roster.log(sessionId)
+      const { ref } = await open.log(sessionId)
       return base64(await files.call('content', ref, hash, previewed.get(sessionId)?.has(hash) ?? false))
     },
     quarantine: () => files.call('quarantine'),
     quarantineRead: async ({ name, ...slot }) => base64(await files.call('quarantineRead', slot, name)),
     async quarantinePutBack({ name, ...slot }, call) {
-      await changingQuarantine(files.watch('putBack', watcherOf(call), slot, name))
+      await changingQuarantine(files.watch('putBack', controlOf(call), slot, name))
       return null
     },
     async quarantineDiscard({ sessionId, slot, name }) {
-      if (slot === undefined && name !== undefined)
-        throw new RewindError('BAD_REQUEST', 'a file is named with its slot')
+      if (slot === undefined && name !== undefined) throw new RewindError('BAD_REQUEST', because('name-needs-slot'))
       await changingQuarantine(files.call('discard', sessionId, slot, name))
       return null
     },
     usage: () => files.call('usage'),
+    doctor: parts.doctor,
+    async unsaved({ paths }, call) {
+      editors.report(call?.client, paths)
+      return null
+    },
     // With no worker there is no open window, and so nobody else to whom a save could be credited.
     willSave: async ({ path }) => (files.running ? files.call('willSave', path).then(() => null) : null),
     didSave: async ({ path, hash }) => (files.running ? files.call('didSave', path, hash).then(() => null) : null),
   }
+  return recordingFaults(service, parts.faults)
 }

@@ -1,21 +1,18 @@
 import { readdirSync } from 'node:fs'
 import type { DueMove, EngineClient } from '../../engine/api.ts'
 import { unlessMissing } from '../../platform/errno.ts'
-import { planJourney } from '../conversation/journey.ts'
 import { isPrompt } from '../conversation/nodes.ts'
 import type { ControlJob } from '../dsh/control-turn.ts'
 import { flush } from '../dsh/lifecycle.ts'
 import type { Sessions } from '../dsh/sessions.ts'
-import { dropLateNews, resetSideState } from '../dsh/side-state.ts'
-import { writeMove, writeNotice, writeTodos } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
-import { noticeFor } from './notice.ts'
+import { FollowUp } from './follow.ts'
 
 /** A move that DSH keeps refusing must not block each of the session's turns. */
 const MAX_ATTEMPTS = 3
 
-/** Makes the conversation follow files that are committed: at once, or after a crash. */
-export class Completion {
+/** Settles the moves that a crash or a failure interrupted. */
+export class Recovery {
   private readonly ctx: Context
   private readonly sessions: Sessions
   private readonly files: EngineClient
@@ -54,26 +51,16 @@ export class Completion {
     return undefined
   }
 
-  job(agent: Agent, due: DueMove): ControlJob {
-    const log = this.sessions.logOf(agent)
-    const { timeline } = log
-    const begun = timeline.move(due.operationId)
-    const journey = planJourney(timeline, due, begun ? begun.from : timeline.head)
-    const { todos } = journey.side ?? timeline.side
+  private job(agent: Agent, due: DueMove): ControlJob {
+    const followUp = new FollowUp(this.ctx, agent, this.sessions.logOf(agent), due)
     return {
       write: (turn) => {
         this.attempts.set(due.operationId, (this.attempts.get(due.operationId) ?? 0) + 1)
-        writeMove(this.ctx, agent, log, turn, journey, due.operationId)
-        const notice = noticeFor(due)
-        if (notice) writeNotice(this.ctx, agent, log, notice, 'Some files do not match the conversation')
-        writeTodos(agent, todos)
-        if (journey.side) dropLateNews(agent)
+        followUp.writeConversation(turn)
       },
       finish: async () => {
         this.attempts.delete(due.operationId)
-        const { side } = timeline
-        if (journey.side) resetSideState(this.ctx, agent, side, journey.side)
-        if (timeline.side !== side) await flush(this.ctx, agent)
+        await followUp.resetAgent()
         await this.files.call('closeJournal', due.operationId)
       },
     }
