@@ -5,8 +5,10 @@ import { fileNameOf, layoutOf, openStore } from './platform/layout.ts'
 import { watchActivity } from './plugin/dsh/activity.ts'
 import { webUrl } from './plugin/dsh/api/front-door.ts'
 import { onJobEnd } from './plugin/dsh/api/jobs.ts'
+import { followBeliefs } from './plugin/dsh/beliefs.ts'
 import { ControlTurns } from './plugin/dsh/control-turn.ts'
 import { Blockers, Families } from './plugin/dsh/family.ts'
+import { announceLostFeatures, lostFeatures } from './plugin/dsh/features.ts'
 import { afterStartup, dshHome, watchAgents } from './plugin/dsh/lifecycle.ts'
 import { prefaceTurns } from './plugin/dsh/prompts.ts'
 import { Sessions } from './plugin/dsh/sessions.ts'
@@ -82,7 +84,7 @@ export function apply(ctx: Context, config: Config): void {
     moves.isMoving(agent) ? 'rewinding' : folds.isFolding(agent) ? 'folding' : undefined
   const open = new OpenSessions({ ...parts, layout: store, recovery, tracker, stateOf })
   const list: SessionList = new SessionList({ ...parts, stateOf })
-  const doctor = () => diagnose(layout, files, faults, [])
+  const doctor = () => diagnose(layout, files, faults, lostFeatures(ctx))
   const service = createService({ ...parts, open, list, moves, folds, faults, doctor })
   const command = rewindCommand(config.commandName, service, open, quarantineFolder)
 
@@ -90,6 +92,7 @@ export function apply(ctx: Context, config: Config): void {
   if (hostRefusal) warn(hostRefusal)
   else {
     filterRequests(ctx)
+    followBeliefs(ctx, sessions)
     watchActivity(ctx, { sessions, families, tracker, kinds })
     prefaceTurns(ctx, (agent) => moves.endedNotice(agent))
     onJobEnd(ctx, onChange)
@@ -102,6 +105,7 @@ export function apply(ctx: Context, config: Config): void {
 
   let server: Promise<(() => void) | undefined> | undefined
   afterStartup(ctx, () => {
+    announceLostFeatures(ctx, warn)
     const hasCommand = claimNames(ctx, { config, service, sessions, command, kinds, warn })
     pageInfo.resolve({ commandName: hasCommand ? config.commandName : undefined, quarantineFolder: layout.quarantine })
     if (!hostRefusal) {

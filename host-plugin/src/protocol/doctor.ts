@@ -1,5 +1,7 @@
 import * as z from 'zod/mini'
+import { sizeText } from './format.ts'
 import { type Locale, type Phrase, say } from './locale.ts'
+import { LostFeature, lostFeatureText } from './notes.ts'
 import { DiskUsage } from './quarantine.ts'
 
 /** Something that went wrong inside Rewind. `detail` holds its stack and those of its causes, and no file content. */
@@ -21,13 +23,11 @@ export const Diagnosis = z.object({
   /** Missing where the store cannot be opened. */
   usage: z.optional(DiskUsage),
   /** The features that Rewind cannot offer on this DSH. */
-  missing: z.array(z.string()),
+  missing: z.array(LostFeature),
   /** Newest first, from every DSH process of this home. */
   faults: z.array(Fault),
 })
 export type Diagnosis = z.infer<typeof Diagnosis>
-
-const mebibytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`
 
 /** The report of `/rewind doctor` and of "DSH: Copy diagnostics". Its first line gives the verdict. */
 export function diagnosisText(locale: Locale, diagnosis: Diagnosis): string {
@@ -49,10 +49,10 @@ export function diagnosisText(locale: Locale, diagnosis: Diagnosis): string {
     usage
       ? line(
           ['History: {0} of {1}. Quarantine: {2}.', '历史：{0} / {1}。隔离区：{2}。'],
-          ...[usage.storeBytes, usage.maxStoreBytes, usage.quarantineBytes].map(mebibytes),
+          ...[usage.storeBytes, usage.maxStoreBytes, usage.quarantineBytes].map(sizeText),
         )
       : line(['The store cannot be opened.', '无法打开存储。']),
-    ...missing.map((feature) => line(['Missing: {0}', '缺少：{0}'], feature)),
+    ...missing.map((feature) => line(['Missing: {0}', '缺少：{0}'], lostFeatureText(locale, feature))),
     ...faults.map(
       ({ time, count, detail }) => `\n${new Date(time).toISOString()}${count > 1 ? ` ×${count}` : ''} ${detail}`,
     ),

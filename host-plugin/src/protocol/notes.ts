@@ -47,7 +47,10 @@ const NOTES: Record<Note['kind'], Phrase> = {
   'goal-cleared': ['The goal was set later, and is cleared: {0}', '目标是之后设置的，将被清除：{0}'],
   'plan-mode-on': ['Plan mode is turned on again.', '计划模式将重新开启。'],
   'plan-mode-off': ['Plan mode is turned off again.', '计划模式将重新关闭。'],
-  'queued-prompts': ['Queued prompts stay queued ({0}).', '排队中的消息保持排队（{0}）。'],
+  'queued-prompts': [
+    'These queued prompts do not run, and are handed back to you: {0}',
+    '以下排队中的消息不会执行，将交还给你：{0}',
+  ],
   'subagents-told': [
     'These subagents remember instructions that leave the conversation, and are told to disregard them: {0}',
     '以下子代理仍记得被撤回的指令，它们将被告知忽略这些指令：{0}',

@@ -95,7 +95,7 @@ export const PageView = z.object({
   tries: z.array(z.extend(Try, { messageId: z.string() })),
   /** The messages of the conversation that were typed as a command, such as `/goal`, and have that command's row. */
   commands: z.array(z.object({ messageId: z.string(), commandId: z.string() })),
-  /** The latest operation made in this session, until the agent goes on. An unfold does not displace another. */
+  /** The latest operation made in this session, until the user sends a message or continues. An unfold does not displace another. */
   latest: z.optional(PageMove),
 })
 export type PageView = z.infer<typeof PageView>

@@ -65,7 +65,7 @@ export interface Move {
 }
 
 /** A fold that the user asked for. `ref` is the key of its report. */
-export interface UserFold extends Pick<Move, 'operationId' | 'ref' | 'time' | 'ordinal'> {
+export interface UserFold extends Pick<Move, 'operationId' | 'ref' | 'time'> {
   readonly kind: 'fold'
 }
 

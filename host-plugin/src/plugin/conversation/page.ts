@@ -1,7 +1,7 @@
 import type { PageFold, PageMove, PageView, Span } from '../../protocol/index.ts'
 import { branches, triesOf } from './branches.ts'
 import { canContinue } from './exchanges.ts'
-import { isFold, isOriginal, isPrompt, isReport, isStep, type Node, originals, promptsTo, surfaceAt } from './nodes.ts'
+import { isFold, isOriginal, isReport, isStep, type Node, originals, promptsTo, surfaceAt } from './nodes.ts'
 import { describeOperation, undoable } from './operations.ts'
 import type { Timeline } from './timeline.ts'
 import { totalChars } from './view.ts'
@@ -105,10 +105,9 @@ class Stretches {
   }
 }
 
-/** The latest operation since the user or the model last spoke. An unfold leaves the one before it on show. */
+/** The latest operation since the user last set the agent going. An unfold leaves the one before it on show. */
 function latestMove(timeline: Timeline, forkedAt: number): PageMove | undefined {
-  const spoke = timeline.nodes.findLast((node) => isPrompt(node) || isStep(node))?.ordinal ?? -1
-  const recent = timeline.operations.filter(({ time, ordinal }) => time > forkedAt && ordinal > spoke)
+  const recent = timeline.operations.slice(timeline.operationsAnswered).filter(({ time }) => time > forkedAt)
   const shown = recent.findLast(({ kind }) => kind !== 'unfold')
   const operation = shown && shown.kind !== 'fold' && shown.kind !== 'undo' ? shown : recent.at(-1)
   if (!operation) return undefined

@@ -34,6 +34,8 @@ export class Timeline {
   side: SideState = { planMode: false }
   /** How many placeholders the log holds. */
   placeholders = 0
+  /** How many operations there were when the user last sent a message, or continued. */
+  operationsAnswered = 0
 
   private readonly byKey = new Map<string, Node>()
   private readonly checkpointTool: string
@@ -124,7 +126,10 @@ export class Timeline {
       this.follow(own, item)
       return undefined
     }
-    if (own?.kind === 'continue') return undefined
+    if (own?.kind === 'continue') {
+      this.operationsAnswered = this.operations.length
+      return undefined
+    }
     // DSH answers the calls of a control turn that a crash cut short. Those results belong to no conversation.
     if (this.moving && item.role === 'result') return undefined
     const command = item.fromGoal ? this.goalCommand : undefined
@@ -133,7 +138,7 @@ export class Timeline {
     const origin = own?.kind === 'fold' && this.node(own.ref)
     if (origin && isPrompt(origin)) {
       const { operationId } = own
-      this.operations.push({ kind: 'fold', operationId, ref: node.key, time: item.time, ordinal: this.nodes.length })
+      this.operations.push({ kind: 'fold', operationId, ref: node.key, time: item.time })
     }
     return node
   }
@@ -204,6 +209,7 @@ export class Timeline {
     this.nodes.push(node)
     this.byKey.set(node.key, node)
     if (item.role === 'assistant') this.step = { node, answered: new Map(), innerCalls: [] }
+    if (asks) this.operationsAnswered = this.operations.length
     this.turnSpoke ||= asks || item.role === 'assistant'
     this.head = node
     return node

@@ -1,6 +1,6 @@
 import type { ContentBlock, Message } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent, SurfaceEvent } from '@deepseek-ai/dsh-session'
-import type { Item, LogEntry, SideState, ToolCall } from '../conversation/entries.ts'
+import type { Item, LogEntry, SideState, ToolCall, TurnEnding } from '../conversation/entries.ts'
 import type { Format } from './formats.ts'
 
 const NO_CALLS: readonly ToolCall[] = []
@@ -13,6 +13,14 @@ const ROLES: ReadonlyMap<string, Item['role']> = new Map([
   ['system/message', 'system'],
   ['developer/message', 'system'],
 ])
+
+const ENDINGS: Readonly<Record<string, TurnEnding>> = {
+  completed: 'answered',
+  'max-tokens': 'answered',
+  aborted: 'stopped',
+  interrupted: 'stopped',
+  error: 'failed',
+}
 
 export function eventOf(item: Item): SurfaceEvent {
   return item.event as SurfaceEvent
@@ -34,7 +42,9 @@ function itemOf(format: Format, event: SurfaceEvent, kind: Item['role']): Item {
   }
   const role = kind === 'context' && message.source.kind === 'user' ? 'prompt' : kind
   const answers = result && { callId: result.toolCallId, failed: result.isError === true }
-  return { id: message.id, seq: event.seq, time: event.time, role, text, reasoning, images, calls, answers, event }
+  const { seq, time } = event
+  const fromGoal = message.source.kind === 'goal'
+  return { id: message.id, seq, time, role, text, reasoning, images, calls, answers, fromGoal, event }
 }
 
 /** A script's call has no result message of its own, so it carries its answer. */
@@ -72,7 +82,16 @@ export function entryOf(format: Format, event: SessionEvent): LogEntry | undefin
     case 'turn/start':
       return { kind: 'turn-start' }
     case 'turn/end':
-      return { kind: 'turn-end', rejected: event.data.reason.kind === 'blocked' }
+      return {
+        kind: 'turn-end',
+        rejected: event.data.reason.kind === 'blocked',
+        ending: ENDINGS[event.data.reason.kind],
+      }
+    case 'command/run': {
+      const { name, commandId: id, args = '' } = event.data
+      const command = { id, seq: event.seq, line: `/goal ${args.trim()}` }
+      return name === 'goal' ? { kind: 'goal-command', command } : undefined
+    }
     case 'step/end':
       return { kind: 'step-end' }
     case 'todo/write':

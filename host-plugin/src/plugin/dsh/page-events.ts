@@ -26,7 +26,10 @@ export function revise(revision: PageRevision, event: SessionEvent): PageRevisio
   const own = parseOwnId(event.data.id)
   const replaces = event.surfaceOp !== 'append'
   if (isMove(own) || (own && replaces)) return { moved: changed, changed, awaits: 'turn-end' }
-  if (revision.awaits === 'prompt' && event.data.source.kind === 'user')
+  const { source } = event.data
+  // The first round of a goal stands for the `/goal` that set it, whose row then gets a recall button.
+  const beginsGoal = source.kind === 'goal' && source.round === 1
+  if (beginsGoal || (revision.awaits === 'prompt' && (source.kind === 'user' || own?.kind === 'continue')))
     return { ...revision, changed, awaits: 'nothing' }
   // A compaction may have taken in a fold.
   return replaces && revision.moved >= 0 ? { ...revision, changed } : revision

@@ -1,15 +1,18 @@
-import type { Note } from '../../protocol/index.ts'
+import { excerpt, type Note, nameSome } from '../../protocol/index.ts'
 import type { SideState } from '../conversation/entries.ts'
+import { queuedPrompts } from './prompts.ts'
 import { serviceFor } from './services.ts'
 import type { Agent, Context } from './types.ts'
 
 /** What going from `now` to `wanted` does to the state that DSH keeps beside the conversation. */
 export function sideNotes(agent: Agent | undefined, now: SideState, wanted: SideState | undefined): Note[] {
   const notes: Note[] = []
-  const queued =
-    agent && [...agent.inbox.nextStep, ...agent.inbox.nextTurn].filter(({ source }) => source.kind === 'user').length
-  if (queued) notes.push({ kind: 'queued-prompts', subject: String(queued) })
   if (!wanted) return notes
+  const queued = (agent ? queuedPrompts(agent) : []).map(({ content }) => {
+    const text = content.find((block) => block.type === 'text')?.text ?? ''
+    return `“${excerpt(text)}”`
+  })
+  if (queued.length > 0) notes.push({ kind: 'queued-prompts', subject: nameSome(queued) })
   if (JSON.stringify(now.todos) !== JSON.stringify(wanted.todos)) notes.push({ kind: 'todos-reset', subject: '' })
   if (now.planMode !== wanted.planMode)
     notes.push({ kind: wanted.planMode ? 'plan-mode-on' : 'plan-mode-off', subject: '' })

@@ -1,5 +1,5 @@
 import type { Message } from '@deepseek-ai/dsh-llm'
-import { isMove, originalId, parseOwnId } from '../conversation/ids.ts'
+import { isUnsent, originalId, parseOwnId } from '../conversation/ids.ts'
 import { mapCallIds } from './messages.ts'
 import type { Context } from './types.ts'
 
@@ -10,7 +10,7 @@ export function filterRequests(ctx: Context): void {
   const wireForm = (message: Message): Message | null => {
     // From 0.1.7 on, a message made for one request alone, such as a compaction's instruction, has no id.
     if (message.id === undefined) return message
-    if (!message.id.includes('__rw')) return isMove(parseOwnId(message.id)) ? null : message
+    if (!message.id.includes('__rw')) return isUnsent(parseOwnId(message.id)) ? null : message
     if (!onWire.has(message)) onWire.set(message, mapCallIds(message, originalId))
     return onWire.get(message) ?? null
   }

@@ -1,10 +1,10 @@
 import type { Config } from '../../config.ts'
 import { messageOf, PACKAGE_NAME } from '../../protocol/index.ts'
-import { guideFolding, registerCheckpoint, registerFold } from '../dsh/fold-tools.ts'
 import { type Command, registerCommand } from '../dsh/lifecycle.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { hostRefusal } from '../dsh/support.ts'
 import type { Context } from '../dsh/types.ts'
+import { guideFolding, registerCheckpoint, registerFold } from '../fold/tools.ts'
 import type { ToolKinds } from '../tracking/tool-kinds.ts'
 import type { RewindService } from './api.ts'
 

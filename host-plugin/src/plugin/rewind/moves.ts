@@ -10,11 +10,13 @@ import {
   type Work,
 } from '../../protocol/index.ts'
 import { commonAncestor } from '../conversation/nodes.ts'
-import { forgetFiles, isLocal } from '../dsh/agent-files.ts'
+import { isLocal } from '../dsh/agent-files.ts'
+import { beliefNotes } from '../dsh/beliefs.ts'
 import type { ControlTurns } from '../dsh/control-turn.ts'
 import type { Blockers, Families } from '../dsh/family.ts'
 import { flush } from '../dsh/lifecycle.ts'
 import { draftFrom, queuedPrompts, unqueue, withoutQueue } from '../dsh/prompts.ts'
+import { forgetFiles } from '../dsh/read-record.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { sideNotes } from '../dsh/side-state.ts'
@@ -206,8 +208,13 @@ export class Moves {
 
   private notesOf(log: SessionLog, resolved: ResolvedRequest): Note[] {
     const { ctx, sessions } = this.parts
-    const side = sideNotes(sessions.agent(log.ref.id), log.timeline.side, resolved.conversation.side)
-    return [...resolved.sizeNotes(ctx), ...side]
+    const agent = sessions.agent(log.ref.id)
+    const { conversation } = resolved
+    return [
+      ...resolved.sizeNotes(ctx),
+      ...sideNotes(agent, log.timeline.side, conversation.side),
+      ...beliefNotes(agent, log.timeline, conversation),
+    ]
   }
 
   private async fileRequest(log: SessionLog, request: MoveRequest, resolved: ResolvedRequest): Promise<FileRequest> {

@@ -1,1 +1,0 @@
-export { guideFolding, registerCheckpoint, registerFold } from '../fold/tools.ts'
