@@ -1,0 +1,81 @@
+import { join } from 'node:path'
+import { layoutOf } from '../../host-plugin/src/platform/layout.ts'
+import type { Target } from '../../host-plugin/src/protocol/index.ts'
+import { bash, type Dsh, type Reply, read, say, together, write } from '../rig/index.ts'
+import type { Driver } from './driver.ts'
+import type { Move } from './history.ts'
+import type { Stage } from './play.ts'
+import { gitEnv, quote, withHelpers } from './shell.ts'
+
+/** A session of the real DSH. The model waits for the script's next line, so the user can act in mid-turn. */
+export async function dshDriver(dsh: Dsh, { root, cwd, history }: Stage): Promise<Driver> {
+  const session = await dsh.createSession(cwd)
+  const sessionId = session.id
+  const exports = Object.entries(gitEnv(root)).map(([name, value]) => `${name}=${quote(value)}`)
+  let client = await dsh.connect()
+  /** Answers the model request that is waiting, while a turn runs. */
+  let answer: ((reply: Reply) => void) | undefined
+
+  /** Resolves when DSH next asks the model. */
+  function nextRequest(): Promise<void> {
+    return new Promise((asked) =>
+      dsh.model.script(
+        () =>
+          new Promise<Reply>((resolve) => {
+            answer = resolve
+            asked()
+          }),
+      ),
+    )
+  }
+
+  function reply(step: Reply): Promise<void> {
+    const asked = nextRequest()
+    answer?.(step)
+    return asked
+  }
+
+  async function endTurn(): Promise<void> {
+    if (!answer) return
+    answer(say('Done.'))
+    answer = undefined
+    await session.idle()
+  }
+
+  async function targetOf({ kind, node, operation }: Move): Promise<Target> {
+    if (kind === 'undo') return { kind }
+    if (kind === 'switch') return { kind, branchId: operation.id }
+    const { messages } = await client.call('view', { sessionId })
+    return { kind, messageId: messages[history.messages.indexOf(node)].id }
+  }
+
+  return {
+    quarantine: join(layoutOf(dsh.home).quarantine, sessionId),
+    async send({ key }) {
+      await endTurn()
+      await Promise.all([nextRequest(), session.send(key)])
+    },
+    shell: (_, command) => reply(bash(`export ${exports.join(' ')}\n${withHelpers(command)}`)),
+    write: (_, path, text) => reply(together(read(path), write(path, text))),
+    async settle() {
+      await client.call('view', { sessionId })
+    },
+    async restart() {
+      await endTurn()
+      await dsh.restart()
+      client = await dsh.connect()
+    },
+    async preview(move, options) {
+      await endTurn()
+      const request = { sessionId, target: await targetOf(move), options }
+      const plan = await client.call('plan', request)
+      return { ...plan, confirm: async () => (await client.call('apply', { ...request, planId: plan.id })).operationId }
+    },
+    content: async (hash) => Buffer.from((await client.call('content', { sessionId, hash })).base64, 'base64'),
+    async close() {
+      await endTurn()
+      dsh.disconnect()
+      return dsh.model.violations.splice(0)
+    },
+  }
+}

@@ -1,0 +1,214 @@
+import type { Event, Place } from './history.ts'
+import { allLines, areNested, describeEntry, type Entry, hunksOf, isUnder, type Snapshot, same } from './snapshot.ts'
+
+// The goal of every move is one snapshot, plus what the user has done since. This file replays the user's changes on
+// that snapshot, forwards and by sets of lines. Rewind works backwards from its ledger, so the two share no mistake.
+
+export interface Goal {
+  /** `exact`: one result is right. `clash`: none is, so a row must say so. `bounded`: only some are wrong. */
+  readonly kind: 'exact' | 'clash' | 'bounded'
+  /** Nothing stands in the way, so a conflict is a fault too. */
+  readonly clear: boolean
+  /** Why this tree does not meet the goal, if it does not. */
+  fault(tree: Snapshot): string | undefined
+}
+
+/** One change of the user's to one path. */
+interface Edit {
+  readonly from: Entry | undefined
+  readonly to: Entry | undefined
+  /** The lines that were nowhere before. */
+  readonly written: readonly string[]
+}
+
+export interface Facts {
+  readonly place: Place
+  /** All events since the place. */
+  readonly events: readonly Event[]
+  readonly present: Snapshot
+  /** Where this move drops the user's changes, as they asked. */
+  readonly forced: ReadonlySet<string>
+  /** The path, and those that the agent's renames tie to it. */
+  namesOf(path: string): string[]
+  isFirstSeenIn(line: string, event: Event): boolean
+}
+
+const linesIn = (entry: Entry | undefined): readonly string[] => entry?.lines ?? []
+const less = (some: readonly string[], others: readonly string[]) => some.filter((line) => !others.includes(line))
+const touches = (event: Event, path: string): boolean => !same(event.before.get(path), event.after.get(path))
+const hasChildren = (tree: Snapshot, path: string) => [...tree.keys()].some((other) => other.startsWith(`${path}/`))
+
+function editsOf(path: string, facts: Facts): Edit[] {
+  return facts.events
+    .filter((event) => event.actor === 'user' && touches(event, path))
+    .map((event) => {
+      const to = event.after.get(path)
+      return {
+        from: event.before.get(path),
+        to,
+        written: linesIn(to).filter((line) => facts.isFirstSeenIn(line, event)),
+      }
+    })
+}
+
+export function goalOf(path: string, facts: Facts): Goal {
+  const wanted = facts.place.tree.get(path)
+  const names = facts.namesOf(path)
+  const byUser = facts.events.filter(({ actor }) => actor === 'user')
+  const isForced = (name: string) => facts.forced.has(name) || facts.events.some(({ forced }) => forced?.has(name))
+  const edits = editsOf(path, facts)
+  // The user's edits may follow a rename back, or stay where they were made.
+  if (names.length > 1 && names.some((name) => byUser.some((event) => touches(event, name))))
+    return bounded(names, facts, names.some(isForced))
+  if (edits.length === 0) {
+    const relatives = byUser.flatMap((event) =>
+      [...event.after.keys(), ...event.before.keys()].filter(
+        (other) => names.some((name) => areNested(name, other)) && touches(event, other),
+      ),
+    )
+    return exactly(path, wanted, relatives.length === 0)
+  }
+  if (facts.events.every((event) => event.actor === 'user' || !touches(event, path)))
+    return exactly(path, facts.present.get(path), true)
+  if (isForced(path)) return bounded([path], facts, true)
+  const replayed = replay(wanted, edits)
+  if (replayed) return merged(path, replayed.entry, facts)
+  const clash = clashOf(wanted, edits)
+  if (!clash) return bounded([path], facts, false)
+  return {
+    kind: 'clash',
+    clear: false,
+    fault: () => `the user wrote ${clash} over what has to go, which is a conflict`,
+  }
+}
+
+/** A folder stays, or is made, for what lies in it. */
+function isNeededFolder(tree: Snapshot, path: string, wanted: Entry | undefined): boolean {
+  return !wanted && hasChildren(tree, path)
+}
+
+function exactly(path: string, wanted: Entry | undefined, clear: boolean): Goal {
+  const fault = (tree: Snapshot) =>
+    same(tree.get(path), wanted) || isNeededFolder(tree, path, wanted)
+      ? undefined
+      : `it should be ${describeEntry(wanted)}`
+  return { kind: 'exact', clear, fault }
+}
+
+/** Gives nothing unless each change either fits the goal or only takes back what the goal lacks anyway. */
+function replay(start: Entry | undefined, edits: readonly Edit[]): { entry: Entry | undefined } | undefined {
+  let goal = start
+  for (const { from, to, written } of edits) {
+    if (same(to, goal)) continue
+    // An old line that the user brings back may be the user's change, or a rejection of the agent's.
+    if (less(linesIn(to), [...linesIn(from), ...linesIn(goal), ...written]).length > 0) return undefined
+    if (same(from, goal)) goal = to
+    else if (from?.kind === 'file' && to?.kind === 'file' && goal?.kind === 'file') {
+      let lines = [...goal.lines]
+      for (const { removed, added } of hunksOf(from.lines, to.lines)) {
+        const isRejection = less(added, lines).length === 0 && less(removed, lines).length === removed.length
+        if (isRejection) continue
+        if (less(removed, lines).length > 0 || less(added, written).length > 0) return undefined
+        lines = [...less(lines, removed), ...added]
+      }
+      if (from.mode !== to.mode && from.mode !== goal.mode) return undefined
+      goal = { ...goal, lines, text: `${lines}`, mode: from.mode === to.mode ? goal.mode : to.mode }
+    } else return undefined
+  }
+  return { entry: goal }
+}
+
+function merged(path: string, goal: Entry | undefined, facts: Facts): Goal {
+  if (goal?.kind !== 'file') return exactly(path, goal, false)
+  const fault = (tree: Snapshot) => {
+    const result = tree.get(path)
+    const lines = linesIn(result)
+    const isInOrder = [facts.place.tree, facts.present].every((known) => {
+      const order = linesIn(known.get(path))
+      return `${order.filter((line) => lines.includes(line))}` === `${lines.filter((line) => order.includes(line))}`
+    })
+    const isRight =
+      result?.kind === 'file' && result.mode === goal.mode && `${lines.toSorted()}` === `${goal.lines.toSorted()}`
+    if (!isRight) return `it should hold the lines of ${describeEntry(goal)}`
+    return isInOrder || same(result, goal) ? undefined : 'its lines are out of order'
+  }
+  return { kind: 'exact', clear: changesOtherLines(path, facts), fault }
+}
+
+/** Whether the two hands only replaced lines, one for one, and never the same ones. Those must merge. */
+function changesOtherLines(path: string, { events }: Facts): boolean {
+  const hands = new Map<number, string>()
+  return events
+    .filter((event) => touches(event, path))
+    .every(({ actor, before, after }) => {
+      const [from, to] = [linesIn(before.get(path)), linesIn(after.get(path))]
+      if (actor === 'move' || from.length !== to.length || from.length < 2) return false
+      return to.every((line, at) => line === from[at] || ((hands.get(at) ?? actor) === actor && hands.set(at, actor)))
+    })
+}
+
+/** A line that the user wrote, and still wants, in the place of something that the goal does not have. */
+function clashOf(wanted: Entry | undefined, edits: readonly Edit[]): string | undefined {
+  const known = [...linesIn(wanted)]
+  let exists = wanted !== undefined
+  for (const [index, { from, to, written }] of edits.entries()) {
+    const later = edits.slice(index + 1)
+    const kept = written.filter((line) =>
+      later.every((edit) => !linesIn(edit.from).includes(line) || linesIn(edit.to).includes(line)),
+    )
+    for (const { removed, added } of hunksOf(from?.lines, to?.lines)) {
+      const isOverOther = removed.length > 0 && less(removed, known).length === removed.length
+      const line = added.find((each) => kept.includes(each))
+      if (line && (isOverOther || exists !== (from !== undefined)) && less(added, written).length === 0) return line
+    }
+    known.push(...less(linesIn(to), linesIn(from)))
+    if (!from || !to) exists = to !== undefined
+  }
+  return undefined
+}
+
+/** Between them, the paths hold no line but the snapshot's and the user's, and lack none that the user left alone. */
+function bounded(paths: readonly string[], facts: Facts, forced: boolean): Goal {
+  const edits = paths.flatMap((path) => editsOf(path, facts))
+  const added = edits.flatMap(({ from, to }) => less(linesIn(to), linesIn(from)))
+  const removed = edits.flatMap(({ from, to }) => less(linesIn(from), linesIn(to)))
+  const known = [...allLines(paths.map((path) => facts.place.tree.get(path)))]
+  const isReplaced = edits.some(
+    ({ from, to }) => from?.kind !== to?.kind || less(linesIn(from), linesIn(to)).length === linesIn(from).length,
+  )
+  const needed = less(
+    [...(isReplaced ? [] : known), ...(forced ? [] : edits.flatMap(({ written }) => written))],
+    removed,
+  )
+  const fault = (tree: Snapshot) => {
+    const lines = [...allLines(paths.map((path) => tree.get(path)))]
+    const [foreign, missing] = [less(lines, [...known, ...added]), less(needed, lines)]
+    if (foreign.length > 0) return `${paths.join(' or ')} should not hold ${foreign.join(' ')}`
+    return missing.length > 0 ? `${paths.join(' or ')} should hold ${missing.join(' ')}` : undefined
+  }
+  return { kind: 'bounded', clear: false, fault }
+}
+
+/** Gives, for a path, the names that these steps' renames lead to or from. */
+export function renamedBy(steps: readonly Event[]): (path: string) => string[] {
+  const pairs = steps.flatMap(({ before, after }) => {
+    const names = new Map([...before].map(([path, { identity }]) => [identity, path]))
+    return [...after].flatMap(([to, { identity }]) => {
+      const from = names.get(identity)
+      return from && from !== to
+        ? [
+            [from, to],
+            [to, from],
+          ]
+        : []
+    })
+  })
+  return (path) => {
+    const names = new Set([path])
+    // A folder that moves into its own old name would give names without end.
+    for (const name of names)
+      for (const [from, to] of pairs)
+        if (isUnder(from, name) && names.size < 50) names.add(to + name.slice(from.length))
+    return [...names]
+  }
+}
