@@ -1,5 +1,6 @@
+import type { TerminalSessionId } from '@deepseek-ai/dsh-terminal'
 import type { ToolDefinition, ToolRunContext } from '@deepseek-ai/dsh-tools'
-import type { Note } from '../../protocol/index.ts'
+import { messageOf, type Note } from '../../protocol/index.ts'
 import type { Journey } from '../conversation/journey.ts'
 import { type Node, pathTo } from '../conversation/nodes.ts'
 import type { Timeline } from '../conversation/timeline.ts'
@@ -16,6 +17,8 @@ import type { Agent, Context } from './types.ts'
 const RESET_NOTICE =
   'The user rewound the session, and the persistent shell was restarted. Your next command starts in the workspace ' +
   'with a fresh environment. What was running in the shell has ended.'
+/** A program that the agent left waiting for input takes our command for its own, and never answers. */
+const RESTORE_MS = 5000
 
 interface Shell {
   readonly tool: ToolDefinition
@@ -45,62 +48,67 @@ async function run({ tool }: Shell, agent: Agent, command: string, signal: Abort
   return String(await tool.execute({ command }, { agent, signal } as ToolRunContext))
 }
 
+/** The tool gives its terminal no name. */
+function terminalsOf(ctx: Context, agent: Agent): TerminalSessionId[] {
+  const terminals = serviceFor(ctx, agent, 'terminals')?.list(agent) ?? []
+  return terminals.flatMap(({ sessionId, name }) => (name === undefined ? sessionId : []))
+}
+
 async function restart(ctx: Context, agent: Agent, shell: Shell, signal: AbortSignal): Promise<void> {
   const terminals = serviceFor(ctx, agent, 'terminals')
-  for (const { sessionId, name } of terminals?.list(agent) ?? [])
-    if (name === undefined) await terminals?.kill(agent, sessionId, 'the user rewound the session')
+  for (const id of terminalsOf(ctx, agent)) await terminals?.kill(agent, id, 'the user rewound the session')
   // The tool learns that its terminal is gone from a command that fails. That must not be the model's.
   await run(shell, agent, 'cd .', signal).catch(() => {})
 }
 
-/** Gives the notice for the model, if the shell is not as it was in the present conversation. */
-async function putRight(
-  ctx: Context,
-  agent: Agent,
-  timeline: Timeline,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  const shell = shells.get(agent)
-  if (!shell || shell.moves === timeline.moves.length) return undefined
-  const path = new Set(pathTo(timeline.head))
-  const wanted = shell.steps.findLast((step) => path.has(step))
-  // Bash goes through this also where no command left the conversation: the move may have replaced its folder.
-  const asBefore =
-    shell.tool.name === 'bash'
-      ? (await run(shell, agent, `${saving(slotOf(shell.last))}; ${restoring(slotOf(wanted))}`, signal)).includes(
-          RESTORED,
-        )
-      : wanted === shell.last
-  if (!asBefore) await restart(ctx, agent, shell, signal)
-  shell.last = wanted
-  shell.moves = timeline.moves.length
-  return asBefore || !wanted ? undefined : RESET_NOTICE
+/** Answers whether the shell now has the state that `wanted` left it in. */
+async function goBack(shell: Shell, agent: Agent, wanted: Node | undefined, signal: AbortSignal): Promise<boolean> {
+  if (shell.tool.name !== 'bash') return wanted === shell.last
+  // Also where no command left the conversation, since the move may have replaced the shell's folder.
+  const command = `${saving(slotOf(shell.last))}; ${restoring(slotOf(wanted))}`
+  const deadline = AbortSignal.any([signal, AbortSignal.timeout(RESTORE_MS)])
+  return (await run(shell, agent, command, deadline).catch(() => '')).includes(RESTORED)
 }
 
 /** Makes the agent's persistent shell, if it has one, follow the conversation. */
 export function followShell(ctx: Context, timelineOf: (agent: Agent) => Timeline | undefined): void {
-  async function beforeCommand(agent: Agent, name: string, signal: AbortSignal): Promise<void> {
+  /** Gives the tool's answer if it found the shell dead. That answer is the model's, whose command must then not run. */
+  async function save(agent: Agent, name: string, signal: AbortSignal): Promise<string | undefined> {
     const tool = persistentTool(ctx, agent, name)
     const timeline = tool && timelineOf(agent)
     const step = timeline?.step?.node
-    if (!tool || !step) return
+    if (!tool || !step) return undefined
     const shell = shells.get(agent) ?? { tool, steps: [], last: undefined, moves: timeline.moves.length }
     shells.set(agent, shell)
-    if (shell.last === step) return
+    if (shell.last === step) return undefined
     const slot = slotOf(shell.last)
     shell.steps.push(step)
     shell.last = step
-    if (name === 'bash') await run(shell, agent, saving(slot), signal)
+    if (name !== 'bash') return undefined
+    const wasOpen = terminalsOf(ctx, agent).length > 0
+    const answer = await run(shell, agent, saving(slot), signal).catch(messageOf)
+    return wasOpen && terminalsOf(ctx, agent).length === 0 ? answer : undefined
   }
 
   ctx.on('tools/execute', async ({ agent, name, signal }, next) => {
-    if (agent) await beforeCommand(agent, name, signal).catch((error) => signal.aborted || loseFeature('shell', error))
-    return next()
+    const text = agent && (await save(agent, name, signal).catch((error) => void loseFeature('shell', error)))
+    return text ? { isError: false, value: text, content: [{ type: 'text', text }] } : next()
   })
   noticeBeforeStep(ctx, 'shell', async (agent, signal) => {
-    const timeline = shells.has(agent) ? timelineOf(agent) : undefined
-    const text = timeline && (await putRight(ctx, agent, timeline, signal))
-    return text ? { id: crypto.randomUUID(), text, summary: 'The shell was restarted' } : undefined
+    const shell = shells.get(agent)
+    const timeline = shell && timelineOf(agent)
+    if (!shell || !timeline || shell.moves === timeline.moves.length) return undefined
+    const path = new Set(pathTo(timeline.head))
+    const wanted = shell.steps.findLast((step) => path.has(step))
+    const asBefore = await goBack(shell, agent, wanted, signal)
+    // A step that is cancelled tells the model nothing, so the next one tries again.
+    if (signal.aborted) return undefined
+    if (!asBefore) await restart(ctx, agent, shell, signal)
+    shell.last = wanted
+    shell.moves = timeline.moves.length
+    // A conversation that has not used the shell expects a fresh one.
+    if (asBefore || !wanted) return undefined
+    return { id: crypto.randomUUID(), text: RESET_NOTICE, summary: 'The shell was restarted' }
   })
 }
 
