@@ -53,11 +53,11 @@ const NOTES: Record<Note['kind'], Phrase> = {
   ],
   'subagents-told': [
     'These subagents remember instructions that leave the conversation, and are told to disregard them: {0}',
-    '以下子代理仍记得被撤回的指令，它们将被告知忽略这些指令：{0}',
+    '以下子智能体仍记得被撤回的指令，它们将被告知忽略这些指令：{0}',
   ],
   'shell-reset': [
     "The agent's persistent shell is restarted, which ends what runs in it. The model is told.",
-    '代理的持久 Shell 将重启，其中运行的进程随之结束。模型会收到通知。',
+    '智能体的持久 Shell 将重启，其中运行的进程随之结束。模型会收到通知。',
   ],
 }
 
@@ -109,13 +109,13 @@ const LOST_FEATURES: Record<LostFeature, Phrase> = {
   ],
   'read-record': [
     "DSH's record of the files that the agent has read does not follow a recall.",
-    'DSH 对代理已读文件的记录不会随撤回而恢复。',
+    'DSH 对智能体已读文件的记录不会随撤回而恢复。',
   ],
   subagents: [
     'Subagents are not told of a recall, and those of recalled messages stay listed.',
-    '子代理不会得知撤回，已撤回消息创建的子代理仍会被列出。',
+    '子智能体不会得知撤回，已撤回消息创建的子智能体仍会被列出。',
   ],
-  shell: ["The agent's persistent shell does not follow a recall.", '代理的持久 Shell 不会随撤回而恢复。'],
+  shell: ["The agent's persistent shell does not follow a recall.", '智能体的持久 Shell 不会随撤回而恢复。'],
 }
 
 export function lostFeatureText(locale: Locale, feature: LostFeature): string {

@@ -31,6 +31,17 @@ const CAUSES = {
     '未设置模型；请设置 summarizationProvider 和 summarizationModel',
   ],
   'cut-off': ['cut off at {0} tokens', '在 {0} 个 token 处被截断'],
+  'empty-report': ['the report was empty', '报告为空'],
+  'tool-call': ['the model called a tool instead', '模型调用了工具，而没有写报告'],
+  release: ['DSH {0}', 'DSH {0}'],
+  'log-format': ['log format {0}', '日志格式 {0}'],
+  'known-formats': ['Rewind knows {0}', 'Rewind 支持 {0}'],
+  'no-call': ['it has no {0}', '缺少 {0}'],
+  'unknown-message': [
+    'the conversation holds a kind of message that Rewind cannot read',
+    '对话中有 Rewind 无法读取的消息类型',
+  ],
+  'would-refuse': ['it would refuse what Rewind writes: {0}', '它会拒绝 Rewind 写入的内容：{0}'],
 } as const satisfies Record<string, Phrase>
 
 /** A cause as a code, for a refusal's subject. Each line of a subject can be one. */

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { readEntries } from '../../../host-plugin/src/engine/ledger/ledger-file.ts'
 import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { isMove, parseOwnId } from '../../../host-plugin/src/plugin/conversation/ids.ts'
-import { planJourney } from '../../../host-plugin/src/plugin/conversation/journey.ts'
+import { planConversation } from '../../../host-plugin/src/plugin/conversation/plan.ts'
 import { bash, call, PNG, read, type Session, say, together, until, useDsh, write } from '../../rig/index.ts'
 import { checkLoad } from '../../unit/plugin/dsh/load-rules.ts'
 import type { Event } from '../../unit/plugin/dsh/log.ts'
@@ -21,8 +21,8 @@ function assertSameMoves(version: 3 | 4, migrated: readonly Event[]): void {
     if (!isMove(own)) continue
     const start = surfaceOp === 'append' ? seq : seq - 1
     const log = readLog(version, migrated.slice(0, start))
-    const journey = planJourney(log.timeline, own, log.timeline.head)
-    const { events } = batchOn(log, migrated[start]?.data.shadowedTokenCount).move(log.turn, journey, own.operationId)
+    const plan = planConversation(log.timeline, own, log.timeline.head)
+    const { events } = batchOn(log, migrated[start]?.data.shadowedTokenCount).move(log.turn, plan, own.operationId)
     const timeless = (list: readonly Event[]) => list.map(({ time: _, ...event }) => event)
     assert.deepEqual(timeless(events), timeless(migrated.slice(start, start + events.length)))
   }

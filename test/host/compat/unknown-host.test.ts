@@ -55,17 +55,17 @@ describe('a DSH that differs from those that Rewind knows', () => {
     [
       'a later log format',
       { 'dsh-session': `export * from ${REAL_SESSION}; export const SESSION_FORMAT_VERSION = 5` },
-      /DSH 9\.9\.9, log format 5: Rewind knows 0, 3, 4/,
+      /DSH 9\.9\.9, log format 5, Rewind knows 0, 3, 4/,
     ],
     [
       'another way to read a session',
       { 'dsh-session': `export * from ${REAL_SESSION}; export class Session { append() {} get surface() {} }` },
-      /DSH 9\.9\.9, log format 0: it has no Session\.events\|snapshotEvents/,
+      /DSH 9\.9\.9, log format 0, it has no Session\.events\|snapshotEvents/,
     ],
     [
       'packages that lack exports, or do not load',
       { 'dsh-llm': 'export {}', 'dsh-tools': "import 'a-package-that-is-gone'", 'dsh-home-paths': 'export {}' },
-      /DSH \d\S+, log format 0: it has no BlockAssembler, boundContextSummary, defineTool/,
+      /DSH \d\S+, log format 0, it has no BlockAssembler, boundContextSummary, defineTool/,
     ],
   ]
 
@@ -129,6 +129,6 @@ describe('a DSH that differs from those that Rewind knows', () => {
     await pretend({ 'dsh-session': `export * from ${REAL_SESSION}; ${check}` })
     const session = await rig.session()
     await session.turn('M1', bash('printf new > b.txt'))
-    await assertRefused(session, ['/rewind 1'], /DSH 9\.9\.9, log format 0: it would refuse what Rewind writes: no id/)
+    await assertRefused(session, ['/rewind 1'], /DSH 9\.9\.9, log format 0, it would refuse what Rewind writes: no id/)
   })
 })

@@ -2,8 +2,8 @@ import type { ContentBlock, Message, UserMessage } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import type { Item } from '../conversation/entries.ts'
 import { copyId, ownId } from '../conversation/ids.ts'
-import type { Journey } from '../conversation/journey.ts'
 import type { Node } from '../conversation/nodes.ts'
+import type { ConversationPlan } from '../conversation/plan.ts'
 import { planRewrite } from '../conversation/rewrite.ts'
 import { eventOf, messageIn } from './events.ts'
 import { mapCallIds, ownMessage } from './messages.ts'
@@ -27,6 +27,8 @@ export class Batch {
   readonly events: SessionEvent[] = []
   private readonly log: SessionLog
   private readonly tokensOf: (items: readonly Item[]) => number
+  /** How many steps it has begun. */
+  private steps = 0
 
   constructor(log: SessionLog, tokensOf: (items: readonly Item[]) => number) {
     this.log = log
@@ -40,16 +42,15 @@ export class Batch {
     return seq
   }
 
-  /** Makes the surface equal to the journey's. Needs an open turn that has had no step. */
-  move(turn: number, journey: Journey, operationId: string): this {
+  /** Makes the surface equal to the plan's. Needs an open turn that has had no step. */
+  move(turn: number, plan: ConversationPlan, operationId: string): this {
     const { format, timeline } = this.log
     const serial = timeline.placeholders + 1
-    const { cut, copies } = planRewrite(timeline.surface, journey.surface)
-    const id = ownId({ kind: journey.kind, operationId, ref: journey.ref }, serial)
-    this.replace(
-      cut.map((slot) => slot.item),
-      ownMessage(format, id, PLACEHOLDER),
-    )
+    const { cut, copies } = planRewrite(timeline.surface, plan.surface)
+    const id = ownId({ kind: plan.kind, operationId, ref: plan.ref }, serial)
+    const items = cut.map((slot) => slot.item)
+    this.replace(items, ownMessage(format, id, PLACEHOLDER))
+    this.renewSystemPrompt(turn, items)
     this.copy(turn, copies, (original) => copyId(original, serial))
     return this
   }
@@ -59,12 +60,28 @@ export class Batch {
     return this
   }
 
-  report(region: readonly Item[], { id, text, summary, keeping }: Report): this {
+  /** Needs an open step, or an open turn that has had none. */
+  report(turn: number, region: readonly Item[], { id, text, summary, keeping }: Report): this {
     const attachments: ContentBlock[] = keeping.flatMap((item) =>
       messageIn(eventOf(item)).content.filter((block) => ATTACHMENTS.has(block.type)),
     )
     this.replace(region, ownMessage(this.log.format, id, text, summary, attachments))
+    this.renewSystemPrompt(turn, region)
     return this
+  }
+
+  /**
+   * From 0.2.3 on, a later system message holds only the sections that changed, and DSH reads from the log, not from the
+   * surface, which ones the model has. One without `sections` makes it send the whole prompt again.
+   */
+  private renewSystemPrompt(turn: number, cut: readonly Item[]): void {
+    if (!cut.some((item) => item.role === 'system' && 'sections' in messageIn(eventOf(item)).source)) return
+    const open = this.log.open?.step
+    const step = open ?? ++this.steps
+    const message = { id: crypto.randomUUID(), role: 'system', content: [], source: { kind: 'system-prompt' } }
+    if (!open) this.add('step/start', { turn, step })
+    this.add('system/message', { turn, step, message }, APPEND)
+    if (!open) this.add('step/end', { turn, step })
   }
 
   /** Puts `message` in the place of `cut`, a run of the surface; with nothing to cut, at the end. */
@@ -87,7 +104,7 @@ export class Batch {
   /** Shadowed nodes cannot come back, but copies give the same request. Each assistant message gets a step. */
   private copy(turn: number, nodes: readonly Node[], rename: (id: string) => string): void {
     const { format } = this.log
-    let step = 0
+    let step = this.steps
     /** The calls of the open step that have no result yet. */
     let waiting: Map<string, Item['calls'][number]> | undefined
     const endStep = (): void => {

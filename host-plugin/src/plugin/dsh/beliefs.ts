@@ -1,5 +1,5 @@
 import type { Note } from '../../protocol/index.ts'
-import type { Journey } from '../conversation/journey.ts'
+import type { ConversationPlan } from '../conversation/plan.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 import { followShell, shellNotes } from './persistent-shell.ts'
 import { followReadRecord } from './read-record.ts'
@@ -29,7 +29,7 @@ export function followBeliefs(ctx: Context, sessions: Sessions): void {
 export function beliefNotes(
   agent: Agent | undefined,
   timeline: Timeline,
-  journey: Pick<Journey, 'left' | 'entered'>,
+  plan: Pick<ConversationPlan, 'left' | 'entered'>,
 ): Note[] {
-  return [...subagentNotes(timeline, journey), ...shellNotes(agent, journey)]
+  return [...subagentNotes(timeline, plan), ...shellNotes(agent, plan)]
 }

@@ -1,8 +1,8 @@
 import type { TerminalSessionId } from '@deepseek-ai/dsh-terminal'
 import type { ToolDefinition, ToolRunContext } from '@deepseek-ai/dsh-tools'
 import { messageOf, type Note } from '../../protocol/index.ts'
-import type { Journey } from '../conversation/journey.ts'
 import { type Node, pathTo } from '../conversation/nodes.ts'
+import type { ConversationPlan } from '../conversation/plan.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 import { RESTORED, restoring, saving } from './bash-state.ts'
 import { loseFeature } from './features.ts'
@@ -112,7 +112,10 @@ export function followShell(ctx: Context, timelineOf: (agent: Agent) => Timeline
   })
 }
 
-export function shellNotes(agent: Agent | undefined, { left, entered }: Pick<Journey, 'left' | 'entered'>): Note[] {
+export function shellNotes(
+  agent: Agent | undefined,
+  { left, entered }: Pick<ConversationPlan, 'left' | 'entered'>,
+): Note[] {
   const shell = agent && shells.get(agent)
   if (!shell || shell.tool.name === 'bash') return []
   const crossed = new Set([...left, ...entered])

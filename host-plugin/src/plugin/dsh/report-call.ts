@@ -1,9 +1,9 @@
 import type { ReasoningEffortId } from '@deepseek-ai/dsh-llm'
-import { RewindError } from '../../protocol/index.ts'
+import { because, RewindError } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
 import { eventOf } from './events.ts'
 import { dsh } from './library.ts'
-import { ownMessage } from './messages.ts'
+import { ownMessage, textIn } from './messages.ts'
 import type { SessionLog } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
 
@@ -33,8 +33,7 @@ export async function askForReport(
   const { route, maxTokens, signal } = request
   const provider = route.provider ?? log.request?.config.provider ?? agent.options.provider
   const model = route.model ?? log.request?.config.model ?? agent.options.model
-  if (!provider || !model)
-    throw new RewindError('REPORT_FAILED', 'no model is set; set summarizationProvider and summarizationModel')
+  if (!provider || !model) throw new RewindError('REPORT_FAILED', because('no-model'))
   const info = await ctx.llm.resolveModelInfo(provider, model, signal).catch(() => undefined)
   const off = info?.reasoning?.efforts.find(({ id }) => id === ('off' as ReasoningEffortId))?.id
   // The session's own view of a message leaves out the images that DSH has offloaded since.
@@ -64,13 +63,8 @@ export async function askForReport(
   }
   const { finish } = assembler
   if (finish.kind === 'max-tokens') return { kind: 'cut-off' }
-  if (finish.kind === 'tool-calls') return { kind: 'failed', cause: 'the model called a tool instead' }
+  if (finish.kind === 'tool-calls') return { kind: 'failed', cause: because('tool-call') }
   if (finish.kind !== 'stop')
     return { kind: HOPELESS.test(finish.failure.code) ? 'refused' : 'failed', cause: finish.failure.message }
-  const text = assembler
-    .blocks()
-    .map((block) => (block.type === 'text' ? block.text : ''))
-    .join('')
-    .trim()
-  return text ? { kind: 'text', text } : { kind: 'failed', cause: 'the report was empty' }
+  return { kind: 'text', text: textIn(assembler.blocks()).trim() }
 }

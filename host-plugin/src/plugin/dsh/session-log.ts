@@ -7,6 +7,9 @@ import type { Format } from './formats.ts'
 import { boundaryOf } from './page-events.ts'
 import { formatOf } from './support.ts'
 
+/** Releases from 0.2.1 on log a session's move to another folder under one of these. */
+const FOLDER_CHANGES: ReadonlySet<string> = new Set(['working-directory/change', 'workspace-root/change'])
+
 export function isSubagent(header: SessionHeader): boolean {
   return header.origin === 'subagent'
 }
@@ -27,6 +30,8 @@ export class SessionLog {
   length = 0
   /** The number of the latest turn. */
   turn = 0
+  /** Set while a turn is open, with the step that is open in it. */
+  open: { readonly step?: number } | undefined
   /** Whether DSH has moved the session to another folder than `ref.cwd`, as the latest releases can. */
   relocated = false
 
@@ -50,9 +55,11 @@ export class SessionLog {
     if (event.type === 'request/header') this.request = event.data.header
     else if (event.type === 'request/context') this.contextWindow = event.data.contextWindow
     else if (event.type === 'session/title') this.title = event.data.title
-    else if (event.type === 'turn/start') this.turn = event.data.turn
-    else if ((event.type as string) === 'workspace-root/change')
-      this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
+    else if (event.type === 'turn/start') [this.turn, this.open] = [event.data.turn, {}]
+    else if (event.type === 'step/start') this.open = { step: event.data.step }
+    else if (event.type === 'step/end') this.open = {}
+    else if (event.type === 'turn/end') this.open = undefined
+    else if (FOLDER_CHANGES.has(event.type)) this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
     const boundary = boundaryOf(event)
     if (boundary) this.boundaries.push(boundary)
     const entry = entryOf(this.format, event)

@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto'
 import type { JsonValue } from '@deepseek-ai/dsh-session'
 import { type Note, nameSome } from '../../protocol/index.ts'
 import { argumentOf } from '../conversation/entries.ts'
-import type { Journey } from '../conversation/journey.ts'
 import { type Node, pathTo } from '../conversation/nodes.ts'
+import type { ConversationPlan } from '../conversation/plan.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 import { eventsOf } from './api/storage.ts'
 import { type AnsweredCall, answeredCalls } from './calls.ts'
 import { loseFeature } from './features.ts'
+import { isSubagent } from './session-log.ts'
 import { type Notice, noticeBeforeStep } from './step-notice.ts'
 import type { Agent, Context } from './types.ts'
 
@@ -37,6 +38,19 @@ function instructionsIn(nodes: readonly Node[]): Instruction[] {
 /** The call that started a subagent is the first whose answer names it. */
 function startOf(calls: readonly AnsweredCall[], subagentId: string): AnsweredCall | undefined {
   return calls.find(({ call, answer }) => call.name !== 'list_agents' && answer.includes(subagentId))
+}
+
+function labelOf(start: AnsweredCall | undefined): string | undefined {
+  return start && argumentOf(start.call, 'description')
+}
+
+/** The agent's own subagents that are at work, or wait for work of their own. DSH unloads each one that is done. */
+export function liveSubagents(ctx: Context, parent: Agent, timeline: Timeline): { id: string; label: string }[] {
+  const children = ctx.agents
+    .list()
+    .filter(({ session: { header } }) => isSubagent(header) && header.parentSession === parent.id)
+  const calls = children.length > 0 ? answeredCalls(timeline.nodes) : []
+  return children.map(({ id }) => ({ id, label: labelOf(startOf(calls, id)) ?? '' }))
 }
 
 function withoutRecalled(timeline: Timeline, listed: readonly Listed[]): Listed[] {
@@ -77,8 +91,8 @@ function noticeFor({ id, session }: Agent, parent: Timeline): Notice | undefined
 /** Tells each subagent which of its instructions were recalled, and keeps those of recalled messages out of the list. */
 export function followSubagents(ctx: Context, timelineOf: (agent: Agent) => Timeline | undefined): void {
   noticeBeforeStep(ctx, 'subagents', async (agent) => {
-    const { origin, parentSession } = agent.session.header
-    const parent = origin === 'subagent' && parentSession ? ctx.agents.get(parentSession) : undefined
+    const { header } = agent.session
+    const parent = isSubagent(header) && header.parentSession ? ctx.agents.get(header.parentSession) : undefined
     const timeline = parent && timelineOf(parent)
     return timeline?.moves.length ? noticeFor(agent, timeline) : undefined
   })
@@ -98,14 +112,14 @@ export function followSubagents(ctx: Context, timelineOf: (agent: Agent) => Time
 }
 
 /** Names the subagents that stay, and got an instruction in the part of the conversation that a move leaves. */
-export function subagentNotes(timeline: Timeline, { left }: Pick<Journey, 'left'>): Note[] {
+export function subagentNotes(timeline: Timeline, { left }: Pick<ConversationPlan, 'left'>): Note[] {
   const instructed = new Set(instructionsIn(left).map(({ subagentId }) => subagentId))
   if (instructed.size === 0) return []
   const calls = answeredCalls(timeline.nodes)
   const names = [...instructed].flatMap((id) => {
     const start = startOf(calls, id)
     if (start && left.includes(start.node)) return []
-    return (start && argumentOf(start.call, 'description')) ?? id
+    return labelOf(start) ?? id
   })
   return names.length > 0 ? [{ kind: 'subagents-told', subject: nameSome(names) }] : []
 }

@@ -1,5 +1,5 @@
 import type { SessionHeader } from '@deepseek-ai/dsh-session'
-import { RewindError } from '../../protocol/index.ts'
+import { because, RewindError } from '../../protocol/index.ts'
 import { FORMATS, type Format } from './formats.ts'
 import { dsh, missingExports, optional } from './library.ts'
 import type { Agent, Context } from './types.ts'
@@ -8,8 +8,8 @@ import type { Agent, Context } from './types.ts'
 
 /** Names the versions, and then what is amiss. */
 export function unsupported(problem: string, version = dsh.SESSION_FORMAT_VERSION, cause?: unknown): RewindError {
-  const host = `DSH ${optional.release ?? 'of unknown release'}, log format ${version ?? 'unknown'}`
-  return new RewindError('UNSUPPORTED_HOST', `${host}: ${problem}`, { cause })
+  const subject = [because('release', optional.release ?? '?'), because('log-format', version ?? '?'), problem]
+  return new RewindError('UNSUPPORTED_HOST', subject.join('\n'), { cause })
 }
 
 /** Each of `members` must be there under one of its names, which `|` separates. */
@@ -19,11 +19,13 @@ function lacking(owner: string, object: object | undefined, members: readonly st
 }
 
 function unknownFormat(version: number): RewindError | undefined {
-  return FORMATS.has(version) ? undefined : unsupported(`Rewind knows ${[...FORMATS.keys()].join(', ')}`, version)
+  return FORMATS.has(version)
+    ? undefined
+    : unsupported(because('known-formats', [...FORMATS.keys()].join(', ')), version)
 }
 
 function unknownApi(missing: readonly string[]): RewindError | undefined {
-  return missing.length > 0 ? unsupported(`it has no ${missing.join(', ')}`) : undefined
+  return missing.length > 0 ? unsupported(because('no-call', missing.join(', '))) : undefined
 }
 
 /** Why Rewind cannot work with this DSH at all, if that is so. */

@@ -1,8 +1,8 @@
 import type { Session, SessionEvent, SurfaceEvent, TodoItem } from '@deepseek-ai/dsh-session'
+import { newOperationId } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
-import { newOperationId } from '../conversation/ids.ts'
-import type { Journey } from '../conversation/journey.ts'
 import type { Node } from '../conversation/nodes.ts'
+import type { ConversationPlan } from '../conversation/plan.ts'
 import { eventsOf } from './api/storage.ts'
 import { Batch, type Report } from './batch.ts'
 import { eventOf } from './events.ts'
@@ -35,40 +35,55 @@ function batchFor(ctx: Context, log: SessionLog): Batch {
   return new Batch(log, (items) => tokensOf(ctx, items))
 }
 
+/** The events that `plan` would add in the open turn or, if there is none, with a control turn round them. */
+function rehearsal(ctx: Context, log: SessionLog, plan: (batch: Batch, turn: number) => Batch): SessionEvent[] {
+  const batch = batchFor(ctx, log)
+  if (log.open) return plan(batch, log.turn).events
+  const turn = log.turn + 1
+  batch.add('turn/start', { turn })
+  plan(batch, turn).add('turn/end', { turn, reason: { kind: 'blocked' } })
+  return batch.events
+}
+
+/** From 0.2.2 on, DSH takes a list as one append, which succeeds or fails whole. */
+interface BatchingSession {
+  readonly currentBatchPublication: unknown
+  append(inputs: readonly (readonly unknown[])[]): unknown
+}
+
 function append(session: Session, events: readonly SessionEvent[]): void {
-  for (const { type, data, surfaceOp, sourceEventSeqs } of events as SurfaceEvent[])
-    session.append(type, data, { surfaceOp, sourceEventSeqs })
+  const inputs = (events as SurfaceEvent[]).map(({ type, data, surfaceOp, sourceEventSeqs }) =>
+    surfaceOp ? [type, data, { surfaceOp, sourceEventSeqs }] : [type, data],
+  ) as Parameters<Session['append']>[]
+  if ('currentBatchPublication' in session) (session as unknown as BatchingSession).append(inputs)
+  else for (const input of inputs) session.append(...input)
 }
 
 /** The move that last passed DSH's checks. They take as long as loading the session, so no move takes them twice. */
 const rehearsed = new WeakMap<SessionLog, string>()
 
-function signatureOf({ timeline }: SessionLog, { kind, ref }: Journey): string {
+function signatureOf({ timeline }: SessionLog, { kind, ref }: ConversationPlan): string {
   return [kind, ref, ...timeline.surface.map(({ item }) => item.seq)].join()
 }
 
 /** Refuses a move that DSH would refuse. Call it on an idle agent, before any file changes. */
-export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, journey: Journey): void {
-  const turn = log.turn + 1
-  const batch = batchFor(ctx, log)
-  batch.add('turn/start', { turn })
-  batch.move(turn, journey, newOperationId())
-  batch.add('turn/end', { turn, reason: { kind: 'blocked' } })
-  assertLoadable(ctx, session, log, batch.events)
-  rehearsed.set(log, signatureOf(log, journey))
+export function rehearseMove(ctx: Context, { session }: Agent, log: SessionLog, plan: ConversationPlan): void {
+  const events = rehearsal(ctx, log, (batch, turn) => batch.move(turn, plan, newOperationId()))
+  assertLoadable(ctx, session, log, events)
+  rehearsed.set(log, signatureOf(log, plan))
 }
 
-/** The one way in which the conversation moves: makes the surface equal to the journey's. Needs an open turn. */
+/** The one way in which the conversation moves: makes the surface equal to the plan's. Needs an open turn. */
 export function writeMove(
   ctx: Context,
   { session }: Agent,
   log: SessionLog,
   turn: number,
-  journey: Journey,
+  plan: ConversationPlan,
   operationId: string,
 ): void {
-  const { events } = batchFor(ctx, log).move(turn, journey, operationId)
-  if (rehearsed.get(log) !== signatureOf(log, journey)) assertLoadable(ctx, session, log, events)
+  const { events } = batchFor(ctx, log).move(turn, plan, operationId)
+  if (rehearsed.get(log) !== signatureOf(log, plan)) assertLoadable(ctx, session, log, events)
   try {
     append(session, events)
   } catch (error) {
@@ -97,7 +112,7 @@ export function prepareReport(
   region: readonly Item[],
   report: Report,
 ): () => void {
-  const { events } = batchFor(ctx, log).report(region, report)
-  assertLoadable(ctx, session, log, events)
-  return () => append(session, events)
+  const plan = (batch: Batch, turn: number): Batch => batch.report(turn, region, report)
+  assertLoadable(ctx, session, log, rehearsal(ctx, log, plan))
+  return () => append(session, plan(batchFor(ctx, log), log.turn).events)
 }

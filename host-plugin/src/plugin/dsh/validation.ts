@@ -1,5 +1,5 @@
 import type { Session, SessionEvent } from '@deepseek-ai/dsh-session'
-import { messageOf } from '../../protocol/index.ts'
+import { because, messageOf } from '../../protocol/index.ts'
 import { eventsOf } from './api/storage.ts'
 import { optional } from './library.ts'
 import type { SessionLog } from './session-log.ts'
@@ -43,8 +43,7 @@ export function assertLoadable(
 ): void {
   const { version } = session.header
   const read = log.timeline.surface.map(({ item }) => item.seq)
-  if (read.join() !== session.surface.nodes.join())
-    throw unsupported('the conversation holds messages of a kind that Rewind cannot read', version)
+  if (read.join() !== session.surface.nodes.join()) throw unsupported(because('unknown-message'), version)
   const events = eventsOf(session)
   const cause =
     objection((added) => added.map((event) => optional.snapshotSessionEvent?.(event)), planned) ??
@@ -52,5 +51,5 @@ export function assertLoadable(
       // A check that already fails the log as it stands says nothing about what is added to it.
       .map((check) => ({ check, cause: objection(check, events.concat(planned)) }))
       .find(({ check, cause }) => cause && !objection(check, events))?.cause
-  if (cause) throw unsupported(`it would refuse what Rewind writes: ${messageOf(cause)}`, version, cause)
+  if (cause) throw unsupported(because('would-refuse', messageOf(cause)), version, cause)
 }

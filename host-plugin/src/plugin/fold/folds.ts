@@ -1,19 +1,19 @@
 import type { Config } from '../../config.ts'
 import type { CallControl, EngineClient } from '../../engine/api.ts'
-import { type FoldResult, RewindError } from '../../protocol/index.ts'
-import { newOperationId, ownId } from '../conversation/ids.ts'
-import { isPrompt, type Node, originals } from '../conversation/nodes.ts'
+import { type FoldResult, newOperationId, RewindError } from '../../protocol/index.ts'
+import { ownId } from '../conversation/ids.ts'
+import { isPrompt, originals } from '../conversation/nodes.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 import { totalChars } from '../conversation/view.ts'
 import type { ControlTurns } from '../dsh/control-turn.ts'
-import { askForReport, type ReportRequest } from '../dsh/report-call.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { prepareReport, writeTodos } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
-import { pathOf } from '../tracking/tool-kinds.ts'
+import { keptIn, runningWork } from './kept.ts'
 import { type Origin, originId, regionFrom } from './region.ts'
-import { instructionFor, type Kept, reportText } from './wording.ts'
+import { writeReport } from './report.ts'
+import { instructionFor, reportSummary, reportText } from './wording.ts'
 
 interface Parts {
   readonly ctx: Context
@@ -23,20 +23,6 @@ interface Parts {
   readonly files: EngineClient
   /** A fold of this agent has begun or ended. */
   onChange(agent: Agent): void
-}
-
-/** The user's words in these messages, and the paths that their successful calls named. */
-function keptOf(nodes: readonly Node[]): Kept {
-  const calls = nodes.flatMap(({ item, innerCalls }, index) => {
-    const results = nodes.slice(index + 1, index + 1 + item.calls.length)
-    const failed = new Set(results.map((result) => result.item.answers?.failed && result.item.answers.callId))
-    return [...item.calls.filter((call) => !failed.has(call.id)), ...innerCalls]
-  })
-  const named = calls.flatMap((call) => pathOf(call) ?? [])
-  const paths = (access: string): string[] => [
-    ...new Set(named.filter((each) => each.access === access).map(({ path }) => path)),
-  ]
-  return { said: nodes.filter(isPrompt).map(({ item }) => item.text), read: paths('read'), changed: paths('changed') }
 }
 
 /** Replaces part of a conversation with a report. Until its one append, a fold has written nothing. */
@@ -56,7 +42,7 @@ export class Folds {
   async fold(
     agent: Agent,
     find: (timeline: Timeline) => Origin,
-    watcher: CallControl,
+    control: CallControl,
     focus?: string,
   ): Promise<FoldResult> {
     const { sessions, turns, onChange } = this.parts
@@ -66,14 +52,14 @@ export class Folds {
     onChange(agent)
     try {
       if (agent.status === 'running') {
-        const { result, commit } = await this.prepare(agent, log, find(log.timeline), watcher, focus)
+        const { result, commit } = await this.prepare(agent, log, find(log.timeline), control, focus)
         commit()
         return result
       }
       let result: FoldResult | undefined
       await turns.run(agent, async (held) => {
-        const signal = AbortSignal.any([watcher.signal, held])
-        const prepared = await this.prepare(agent, log, find(log.timeline), { ...watcher, signal }, focus)
+        const signal = AbortSignal.any([control.signal, held])
+        const prepared = await this.prepare(agent, log, find(log.timeline), { ...control, signal }, focus)
         const { todos } = log.timeline.side
         result = prepared.result
         return {
@@ -90,86 +76,69 @@ export class Folds {
     }
   }
 
+  /** Gets the report, and checks that it can be written. */
   private async prepare(
     agent: Agent,
     log: SessionLog,
     origin: Origin,
-    watcher: CallControl,
+    control: CallControl,
     focus: string | undefined,
   ): Promise<{ result: FoldResult; commit(): void }> {
     const { ctx, config, files } = this.parts
+    const { reportLanguage: locale } = config
     const region = regionFrom(log.timeline, origin)
-    const { step } = log.timeline
     const foldedChars = totalChars(region.nodes)
     const nodes = originals(region.nodes)
-    const kept = keptOf(nodes)
-    const shorter = (text: string): string => {
+    const kept = keptIn(nodes)
+    const assertShorter = (text: string): void => {
       if (text.length >= foldedChars) throw new RewindError('SHRINK', `${text.length} ≥ ${foldedChars}`)
-      return text
     }
-    shorter(reportText(config.reportLanguage, origin, '', { ...kept, changed: [] }))
-    // The ledger also knows what the shell changed. A subagent has none, and a fold does not depend on it.
+    // Spares a model call where even an empty report would be too long.
+    assertShorter(reportText(locale, origin, '', { ...kept, changed: [] }))
+    // The ledger also knows what the shell changed. A subagent has no ledger, and a fold must work without one.
     const recorded = files.call('changes', log.ref, [nodes.map(({ key }) => key)], false).catch(() => [])
-    const body = await this.report(agent, log, {
+    const body = await writeReport(ctx, agent, log, config.maxSummarizationRetries, {
       history: region.history,
       instruction: instructionFor(
-        config.reportLanguage,
+        locale,
         origin,
         { checkpoint: config.checkpointToolName, fold: config.toolName },
         focus,
       ),
       route: { provider: config.summarizationProvider, model: config.summarizationModel },
       maxTokens: config.maxTokens,
-      signal: watcher.signal,
-      onText: (done) => watcher.onProgress({ phase: 'reporting', done }),
+      signal: control.signal,
+      onText: (done) => control.onProgress({ phase: 'reporting', done }),
     })
-    const labels = (await recorded).flat().map(({ label }) => label)
-    const text = shorter(
-      reportText(config.reportLanguage, origin, body, { ...kept, changed: labels.length > 0 ? labels : kept.changed }),
-    )
-    const assertUnchanged = (): void => {
-      const surface = log.timeline.surface.map((slot) => slot.item)
-      const grew = surface.length > region.history.length && surface[region.history.length] !== step?.node.item
-      if (grew || region.history.some((item, index) => surface[index] !== item)) throw new RewindError('CHANGED')
-    }
-    if (watcher.signal.aborted) throw new RewindError('CANCELLED')
-    assertUnchanged()
-    const [markId, { items }] = [originId(origin), region]
-    const steps = nodes.filter(({ item }) => item.role === 'assistant').length
-    const keeping = nodes.filter(isPrompt).map(({ item }) => item)
-    const id = ownId({ kind: 'fold', operationId: newOperationId(), ref: markId })
-    const summary = `Folded ${steps} steps into a report`
-    const write = prepareReport(ctx, agent, log, items, { id, text, summary, keeping })
+    const changed = (await recorded).flat()
+    const text = reportText(locale, origin, body, {
+      ...kept,
+      changed: changed.length > 0 ? changed : kept.changed,
+      running: runningWork(ctx, agent, log.timeline),
+    })
+    assertShorter(text)
+    if (control.signal.aborted) throw new RewindError('CANCELLED')
+    region.assertUnchanged()
+    const markId = originId(origin)
+    const write = prepareReport(ctx, agent, log, region.items, {
+      id: ownId({ kind: 'fold', operationId: newOperationId(), ref: markId }),
+      text,
+      summary: reportSummary(locale, nodes.filter(({ item }) => item.role === 'assistant').length),
+      keeping: nodes.filter(isPrompt).map(({ item }) => item),
+    })
     return {
       result: {
         markId,
         foldedNodes: region.nodes.length,
-        start: items[0]?.seq ?? 0,
-        end: items.at(-1)?.seq ?? 0,
+        start: region.items[0]?.seq ?? 0,
+        end: region.items.at(-1)?.seq ?? 0,
         foldedChars,
         reportChars: text.length,
       },
       commit() {
-        assertUnchanged()
+        region.assertUnchanged()
         write()
       },
-    }
-  }
-
-  /** An empty or cut-off report is asked for again, a cut-off one with twice the room. Neither is ever used. */
-  private async report(agent: Agent, log: SessionLog, request: ReportRequest): Promise<string> {
-    let { maxTokens } = request
-    for (let retries = this.parts.config.maxSummarizationRetries; ; retries--) {
-      if (request.signal.aborted) throw new RewindError('CANCELLED')
-      const answer = await askForReport(this.parts.ctx, agent, log, { ...request, maxTokens })
-      if (answer.kind === 'text') return answer.text
-      if (!request.signal.aborted && (retries <= 0 || answer.kind === 'refused')) {
-        throw new RewindError(
-          'REPORT_FAILED',
-          answer.kind === 'cut-off' ? `cut off at ${maxTokens} tokens` : answer.cause,
-        )
-      }
-      if (answer.kind === 'cut-off') maxTokens *= 2
     }
   }
 }

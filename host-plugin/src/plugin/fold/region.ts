@@ -1,6 +1,6 @@
 import { RewindError } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
-import { findPresentPrompt } from '../conversation/journey.ts'
+import { findPresentPrompt } from '../conversation/exchanges.ts'
 import type { Mark, Node } from '../conversation/nodes.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 
@@ -13,6 +13,8 @@ export interface Region {
   /** The run of the surface that the report replaces, placeholders included. */
   readonly items: readonly Item[]
   readonly nodes: readonly Node[]
+  /** Refuses if something has changed the surface since, as another plugin can while the report is written. */
+  assertUnchanged(): void
 }
 
 export function originId(origin: Origin): string {
@@ -35,7 +37,8 @@ export function messageOrigin(timeline: Timeline, messageId: string): Origin {
 
 function assertBalanced(items: readonly Item[]): void {
   let waiting = new Set<string>()
-  for (const { answers, calls } of items) {
+  for (const { role, answers, calls } of items) {
+    if (role === 'system') continue
     if (answers) {
       if (!waiting.delete(answers.callId)) throw new RewindError('UNBALANCED', answers.callId)
     } else if (waiting.size > 0) break
@@ -58,5 +61,13 @@ export function regionFrom(timeline: Timeline, origin: Origin): Region {
   const history = surface.slice(0, end).map((slot) => slot.item)
   const items = history.slice(start)
   assertBalanced(items)
-  return { history, items, nodes: surface.slice(start, end).flatMap((slot) => slot.node ?? []) }
+  return {
+    history,
+    items,
+    nodes: surface.slice(start, end).flatMap((slot) => slot.node ?? []),
+    assertUnchanged() {
+      const grew = surface.length > end && surface[end]?.item !== step?.node.item
+      if (grew || history.some((item, index) => surface[index]?.item !== item)) throw new RewindError('CHANGED')
+    },
+  }
 }

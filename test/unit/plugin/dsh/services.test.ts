@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
-import { findPrompt, planJourney } from '../../../../host-plugin/src/plugin/conversation/journey.ts'
+import { findPrompt } from '../../../../host-plugin/src/plugin/conversation/exchanges.ts'
+import { planConversation } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
 import { webUrl } from '../../../../host-plugin/src/plugin/dsh/api/front-door.ts'
 import { liveJobs, onJobEnd, stopJob } from '../../../../host-plugin/src/plugin/dsh/api/jobs.ts'
 import { draftOf, sendDraft } from '../../../../host-plugin/src/plugin/dsh/drafts.ts'
@@ -62,7 +63,7 @@ describe('the services of a current DSH', () => {
   })
 
   it('are refused for a log of a format in between', () => {
-    assert.throws(() => readLog(2 as Json, []), { code: 'UNSUPPORTED_HOST', message: /log format 2: Rewind knows/ })
+    assert.throws(() => readLog(2 as Json, []), { code: 'UNSUPPORTED_HOST', message: /log format 2, Rewind knows/ })
   })
 
   const values = { title: 'Fix it', sessionListMetadata: { lastPromptAt: 77 } }
@@ -208,9 +209,9 @@ describe('a write that DSH cannot take', () => {
       append: (type: string, data: object, placement: object) =>
         type === refused ? assert.fail('refused') : stage.add(type, data, placement),
     }
-    const journey = planJourney(timeline, { kind: 'undo', ref: timeline.moves[0]?.operationId ?? '' }, timeline.head)
+    const plan = planConversation(timeline, { kind: 'undo', ref: timeline.moves[0]?.operationId ?? '' }, timeline.head)
     return {
-      write: () => writeMove(host({ sessions: {} }), { session } as Json, stage.log, 3, journey, 'undo'),
+      write: () => writeMove(host({ sessions: {} }), { session } as Json, stage.log, 3, plan, 'undo'),
       written: () => stage.events.slice(start).map(({ type }) => type),
     }
   }

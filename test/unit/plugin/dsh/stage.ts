@@ -1,6 +1,6 @@
 import { ownId } from '../../../../host-plugin/src/plugin/conversation/ids.ts'
-import { planJourney, resolveTarget } from '../../../../host-plugin/src/plugin/conversation/journey.ts'
 import { isPrompt, originals } from '../../../../host-plugin/src/plugin/conversation/nodes.ts'
+import { planConversation, resolveTarget } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
 import { ownMessage } from '../../../../host-plugin/src/plugin/dsh/messages.ts'
 import type { SessionLog } from '../../../../host-plugin/src/plugin/dsh/session-log.ts'
 import { filterRequests } from '../../../../host-plugin/src/plugin/dsh/wire-filter.ts'
@@ -162,13 +162,13 @@ export class Stage {
   /** With `crash`, a first control turn dies just after the first copy that has calls. */
   move(target: Target, { scope = 'both' as Scope, notice = '', crash = false } = {}): void {
     const { timeline } = this.log
-    const journey = planJourney(timeline, resolveTarget(timeline, target, scope), timeline.head)
+    const plan = planConversation(timeline, resolveTarget(timeline, target, scope), timeline.head)
     const operationId = this.newId()
-    const batch = () => batchOn(this.log).move(this.place.turn, journey, operationId)
+    const batch = () => batchOn(this.log).move(this.place.turn, plan, operationId)
     if (crash) this.controlTurn(() => this.dieDuring(batch().events), 'interrupted')
     this.controlTurn(() => {
       this.take((notice ? batch().notice(notice, notice) : batch()).events)
-      if (journey.side?.todos) this.add('todo/write', { todos: journey.side.todos })
+      if (plan.side?.todos) this.add('todo/write', { todos: plan.side.todos })
     })
   }
 
@@ -180,7 +180,9 @@ export class Stage {
     const id = ownId({ kind: 'fold', operationId: this.newId(), ref: originId(origin) })
     const keeping = originals(nodes).flatMap((node) => (isPrompt(node) ? node.item : []))
     const write = () =>
-      this.take(batchOn(this.log).report(items, { id, text: 'Report.', summary: 'Folded', keeping }).events)
+      this.take(
+        batchOn(this.log).report(this.place.turn, items, { id, text: 'Report.', summary: 'Folded', keeping }).events,
+      )
     if (messageId) this.controlTurn(write)
     else write()
   }
