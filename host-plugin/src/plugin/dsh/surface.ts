@@ -52,11 +52,16 @@ interface BatchingSession {
 }
 
 function append(session: Session, events: readonly SessionEvent[]): void {
-  const inputs = (events as SurfaceEvent[]).map(({ type, data, surfaceOp, sourceEventSeqs }) =>
-    surfaceOp ? [type, data, { surfaceOp, sourceEventSeqs }] : [type, data],
-  ) as Parameters<Session['append']>[]
-  if ('currentBatchPublication' in session) (session as unknown as BatchingSession).append(inputs)
-  else for (const input of inputs) session.append(...input)
+  const planned = events as readonly SurfaceEvent[]
+  if ('currentBatchPublication' in session) {
+    const inputs = planned.map(({ type, data, surfaceOp, sourceEventSeqs }) =>
+      surfaceOp ? [type, data, { surfaceOp, sourceEventSeqs }] : [type, data],
+    )
+    void (session as unknown as BatchingSession).append(inputs)
+    return
+  }
+  for (const { type, data, surfaceOp, sourceEventSeqs } of planned)
+    session.append(type, data, { surfaceOp, sourceEventSeqs })
 }
 
 /** The move that last passed DSH's checks. They take as long as loading the session, so no move takes them twice. */

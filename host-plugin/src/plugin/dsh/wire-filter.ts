@@ -3,7 +3,7 @@ import { isUnsent, originalId, parseOwnId } from '../conversation/ids.ts'
 import { mapCallIds } from './messages.ts'
 import type { Context } from './types.ts'
 
-/** Makes each request what it would have been without any move: none of the messages that only steer DSH, and the calls' first ids. */
+/** Makes each request what it would have been without any move: no placeholders, and the calls' first ids. */
 export function filterRequests(ctx: Context): void {
   /** DSH hands over the same objects at each step. */
   const onWire = new WeakMap<Message, Message>()
