@@ -4,19 +4,19 @@ import { releaseLocks } from '../platform/lock.ts'
 import { messageOf, RewindError } from '../protocol/index.ts'
 import type { CallControl } from './apply/transactions.ts'
 import type { Engine, EngineOptions } from './engine.ts'
-import type { FromWorker, ToWorker } from './messages.ts'
+import { type FromWorker, fromFault, type ToWorker } from './messages.ts'
 
 /** After this long without a call the thread ends, and its baselines leave memory. */
 export const IDLE_MS = 60_000
 
 type Answer<M extends keyof Engine> =
   Awaited<ReturnType<Engine[M]>> extends Buffer ? Uint8Array : Awaited<ReturnType<Engine[M]>>
-type Watched<M extends keyof Engine> = Parameters<Engine[M]> extends [...infer Args, CallControl] ? Args : never
+type ControlledArgs<M extends keyof Engine> = Parameters<Engine[M]> extends [...infer Args, CallControl] ? Args : never
 
 interface Pending {
   resolve(value: unknown): void
   reject(error: Error): void
-  readonly watcher: CallControl | undefined
+  readonly control: CallControl | undefined
 }
 
 interface Thread {
@@ -27,7 +27,7 @@ interface Thread {
 /** Calls the engine on its worker thread, which starts when needed and again if it dies. */
 export class EngineClient {
   private readonly options: EngineOptions
-  private readonly log: (message: string) => void
+  private readonly log: (error: Error) => void
   private thread: Thread | undefined
   /** The last thread's shutdown. Two engines of one process must not run at once, as they share file names. */
   private ending: Promise<void> | undefined
@@ -35,7 +35,8 @@ export class EngineClient {
   private timer: NodeJS.Timeout | undefined
   private disposed = false
 
-  constructor(options: EngineOptions, log: (message: string) => void) {
+  /** `log` gets the faults that no call's rejection carries. */
+  constructor(options: EngineOptions, log: (error: Error) => void) {
     this.options = options
     this.log = log
   }
@@ -49,8 +50,12 @@ export class EngineClient {
   }
 
   /** A call that reports progress and can be cancelled. */
-  watch<M extends 'apply' | 'putBack'>(method: M, watcher: CallControl, ...args: Watched<M>): Promise<Answer<M>> {
-    return this.request(method, args, watcher) as Promise<Answer<M>>
+  watch<M extends 'apply' | 'putBack'>(
+    method: M,
+    control: CallControl,
+    ...args: ControlledArgs<M>
+  ): Promise<Answer<M>> {
+    return this.request(method, args, control) as Promise<Answer<M>>
   }
 
   async dispose(): Promise<void> {
@@ -59,14 +64,14 @@ export class EngineClient {
     await this.end()
   }
 
-  private async request(method: keyof Engine, args: unknown[], watcher: CallControl | undefined): Promise<unknown> {
+  private async request(method: keyof Engine, args: unknown[], control: CallControl | undefined): Promise<unknown> {
     if (this.ending) await this.ending
     if (this.disposed) throw new RewindError('INTERNAL', 'the plugin has been unloaded')
-    watcher?.signal.throwIfAborted()
+    control?.signal.throwIfAborted()
     clearTimeout(this.timer)
     this.thread ??= this.start()
     try {
-      return await this.send(this.thread, method, args, watcher)
+      return await this.send(this.thread, method, args, control)
     } finally {
       clearTimeout(this.timer)
       this.timer = setTimeout(() => this.rest(), IDLE_MS).unref()
@@ -77,18 +82,18 @@ export class EngineClient {
     { worker, pending }: Thread,
     method: keyof Engine,
     args: unknown[],
-    watcher?: CallControl,
+    control?: CallControl,
   ): Promise<unknown> {
     const id = ++this.lastId
     const post = (message: ToWorker): void => worker.postMessage(message)
     const cancel = (): void => post({ cancel: id })
-    watcher?.signal.addEventListener('abort', cancel)
+    control?.signal.addEventListener('abort', cancel)
     worker.ref()
     return new Promise((resolve, reject) => {
-      pending.set(id, { resolve, reject, watcher })
-      post({ id, method, args, watched: watcher !== undefined })
+      pending.set(id, { resolve, reject, control })
+      post({ id, method, args, hasControl: control !== undefined })
     }).finally(() => {
-      watcher?.signal.removeEventListener('abort', cancel)
+      control?.signal.removeEventListener('abort', cancel)
       pending.delete(id)
       if (pending.size === 0) worker.unref()
     })
@@ -101,13 +106,18 @@ export class EngineClient {
     })
     const thread: Thread = { worker, pending: new Map() }
     worker.on('message', (message: FromWorker) => {
-      if ('log' in message) return this.log(message.log)
+      if (!('id' in message)) return this.log(fromFault(message.fault))
       const pending = thread.pending.get(message.id)
-      if ('progress' in message) pending?.watcher?.onProgress(message.progress)
-      else if ('refusal' in message) pending?.reject(new RewindError(message.refusal.code, message.refusal.subject))
-      else pending?.resolve(message.value)
+      if ('progress' in message) pending?.control?.onProgress(message.progress)
+      else if ('value' in message) pending?.resolve(message.value)
+      else {
+        const { code, subject } = message.refusal
+        pending?.reject(new RewindError(code, subject, { cause: fromFault(message.fault) }))
+      }
     })
-    worker.on('error', (error) => this.log(`the worker thread failed: ${messageOf(error)}`))
+    worker.on('error', (error) =>
+      this.log(new Error(`the worker thread failed: ${messageOf(error)}`, { cause: error })),
+    )
     worker.on('exit', () => {
       if (this.thread === thread) this.died()
       for (const { reject } of thread.pending.values()) reject(new RewindError('INTERNAL', 'the worker thread ended'))
@@ -120,7 +130,7 @@ export class EngineClient {
     try {
       releaseLocks(layoutOf(this.options.dshHome).locks)
     } catch (error) {
-      this.log(messageOf(error))
+      this.log(error as Error)
     }
   }
 
@@ -140,7 +150,7 @@ export class EngineClient {
     this.thread = undefined
     if (thread) {
       this.ending = this.send(thread, 'close', [])
-        .catch((error) => this.log(messageOf(error)))
+        .catch(this.log)
         .then(async () => {
           await thread.worker.terminate()
           this.ending = undefined
