@@ -31,7 +31,7 @@ export function useSetting(driver: Setting['driver'], inMemory = false): Setting
 export async function shrink(setting: Setting, failure: Failure): Promise<Failure> {
   const simpler = (lines: string[], at: number) => [
     lines.toSpliced(at, 1),
-    lines.with(at, lines[at].replace(/ (exact|tick|untick=\d+)$/, '')),
+    lines.with(at, lines[at].replace(/ (exact|tick|\w+=\d+)$/, '')),
     lines.with(at, lines[at].replace(/^(agent|user) .*?; /, '$1 ')),
     lines.with(at, lines[at].replace(/; [^;]*$/, '')),
   ]

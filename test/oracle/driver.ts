@@ -1,6 +1,6 @@
 import type { PlanOptions } from '../../host-plugin/src/protocol/index.ts'
 import type { Move, Node } from './history.ts'
-import type { Preview } from './judge.ts'
+import type { Preview } from './result.ts'
 
 /** One session of the product, in one workspace. */
 export interface Driver {

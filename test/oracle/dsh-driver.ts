@@ -3,7 +3,7 @@ import { layoutOf } from '../../host-plugin/src/platform/layout.ts'
 import type { Target } from '../../host-plugin/src/protocol/index.ts'
 import { bash, type Dsh, type Reply, read, say, together, write } from '../rig/index.ts'
 import type { Driver } from './driver.ts'
-import type { Move } from './history.ts'
+import { type Move, messageOf } from './history.ts'
 import type { Stage } from './play.ts'
 import { gitEnv, quote, withHelpers } from './shell.ts'
 
@@ -42,11 +42,14 @@ export async function dshDriver(dsh: Dsh, { root, cwd, history }: Stage): Promis
     await session.idle()
   }
 
-  async function targetOf({ kind, node, operation }: Move): Promise<Target> {
+  async function targetOf({ kind, node, operation, path, hunk }: Move): Promise<Target> {
     if (kind === 'undo') return { kind }
     if (kind === 'switch') return { kind, branchId: operation.id }
     const { messages } = await client.call('view', { sessionId })
-    return { kind, messageId: messages[history.messages.indexOf(node)].id }
+    const message = messageOf(node)
+    const step = node.tool && history.stepsOf(message).indexOf(node) + 1
+    const target = { messageId: messages[history.messages.indexOf(message)].id, step }
+    return kind === 'recall' ? { kind, ...target } : { kind, ...target, paths: path && [path], line: hunk?.line }
   }
 
   return {

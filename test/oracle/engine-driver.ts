@@ -16,13 +16,19 @@ function selectionOf({ nodes, operations }: History, move: Move, times: Map<Node
   const { kind, node, operation, left, entered } = move
   const first = node ? nodes.indexOf(node) : (operation?.nodes ?? 0)
   const later = nodes.slice(first)
-  const range =
-    kind === 'recall' ? later : kind === 'undo' ? left.filter((each) => later.includes(each)) : [...left, ...entered]
+  const range = {
+    recall: later,
+    revert: left,
+    undo: left.filter((each) => later.includes(each)),
+    switch: [...left, ...entered],
+  }[kind]
   return {
     kind,
     anchors: range.map(({ key }) => key),
     calls: range.flatMap(({ key, tool }) => (tool ? { key, tool } : [])),
-    before: (operation ?? operations.find((each) => each.nodes > first))?.id,
+    before: (kind === 'recall' ? operations.find((each) => each.nodes > first) : operation)?.id,
+    paths: move.path && [move.path],
+    line: move.hunk?.line,
     since: Math.min(Date.now(), ...range.map((each) => times.get(each) ?? 0)),
   }
 }

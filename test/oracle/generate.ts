@@ -1,7 +1,7 @@
 import type { History } from './history.ts'
 import type { Script } from './play.ts'
 import { quote } from './shell.ts'
-import { differingPaths, type Entry, hashOf, hunksOf, isUnder, type Snapshot } from './snapshot.ts'
+import { type Entry, hashOf, hunksOf, isUnder, type Snapshot } from './snapshot.ts'
 
 // Few names, so that the two hands keep meeting.
 const FILES = ['src/main.js', 'src/lib/util.js', 'src/lib/mine.js', 'keep.txt', 'junk.txt', 'out/new.js', 'app']
@@ -61,7 +61,7 @@ class Hand {
   /** More often than not, one that someone has just changed. */
   #path(fits: (entry: Entry, path: string) => boolean): string | undefined {
     const all = [...this.#tree].flatMap(([path, entry]) => (fits(entry, path) ? path : []))
-    const recent = this.#history.events.slice(-4).flatMap(({ before, after }) => differingPaths(before, after))
+    const recent = this.#history.events.slice(-4).flatMap(({ changed }) => changed)
     const hot = all.filter((path) => recent.some((other) => isUnder(path, other)))
     return this.#dice.pick(hot.length > 0 && this.#dice.chance(60) ? hot : all)
   }
@@ -166,6 +166,37 @@ class Hand {
     }`
   }
 
+  gitCommand(): string {
+    const dice = this.#dice
+    const { state, stashes } = this.#history.repository
+    const branches = [...state.keys()].flatMap((key) => /^refs\/heads\/(.*)/.exec(key)?.[1] ?? [])
+    const other = dice.pick(branches.filter((name) => state.get('HEAD') !== `ref: refs/heads/${name}`))
+    const unfinished = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', 'rebase-merge': 'rebase' }
+    const commit = () => `git commit -qam ${this.#fresh()}`
+    return dice.weighted([
+      ...Object.entries(unfinished).map(([key, verb]) => [15, () => state.has(key) && `git ${verb} --abort`] as const),
+      [5, () => 'git add -A'],
+      [5, () => this.#file((path) => `git add ${path}`)],
+      [5, commit],
+      [8, () => `${this.#changeLine() ?? ':'}; git add -A; ${commit()}`],
+      [4, () => `git checkout -qb ${this.#fresh()}`],
+      [6, () => other && `git checkout -q ${other}`],
+      [4, () => this.#file((path) => `git checkout -- ${path}`)],
+      [6, () => `git stash ${dice.pick(['-q', '-qu'])}`],
+      [10, () => stashes.length > 0 && `git stash ${dice.pick(['pop', 'pop', 'drop'])}`],
+      [4, () => `git reset -q ${dice.pick(['', '--hard', '--soft HEAD~', '--hard HEAD~'])}`],
+      [7, () => other && `git ${dice.pick(['merge', 'merge', 'rebase', 'cherry-pick'])} ${other}`],
+      [1, () => other && `git branch -D ${other}`],
+      [1, () => `git commit -q --amend -m ${this.#fresh()}`],
+      [1, () => `git tag ${this.#fresh()}`],
+      [1, () => 'git checkout -q --detach'],
+      [1, () => this.#file((path) => `git rm -qf ${path}`)],
+      [1, () => this.#folder((path) => `git mv ${path} ${dice.pick(FOLDERS)}`)],
+      [1, () => 'git clean -qfd'],
+      [1, () => 'git pack-refs --all'],
+    ])
+  }
+
   userCommand(): string {
     return this.#dice.weighted([...this.#everyday(), [18, () => this.#reject()]])
   }
@@ -173,7 +204,7 @@ class Hand {
   /** Takes back by hand a file, or one hunk of it, that a recent step changed. */
   #reject(): string | undefined | false {
     const event = this.#dice.pick(this.#history.events.filter(({ step }) => step).slice(-3))
-    const name = event && this.#dice.pick(differingPaths(event.before, event.after))
+    const name = event && this.#dice.pick(event.changed)
     if (!name) return undefined
     const [was, is, path] = [event.before.get(name), this.#tree.get(name), quote(name)]
     if (!was) return is && `rm -r ${path}`
@@ -189,10 +220,17 @@ export interface Mix {
   readonly length: number
   /** In a thousand lines. */
   readonly restarts: number
+  /** Whether the workspace is a repository, on which both hands run git. */
+  readonly git?: boolean
 }
 
+/** A repository with two branches that differ in one line. */
+const REPOSITORY =
+  'user git init -q -b main --template=; git add -A; git commit -qm first; ' +
+  'git checkout -qb side; sub src/main.js u2 u16; git commit -qam side; git checkout -q main'
+
 /** A random script, which is the same for the same seed as long as the product does the same. */
-export function generate(seed: string, { length, restarts }: Mix): Script {
+export function generate(seed: string, { length, restarts, git }: Mix): Script {
   return function* (history) {
     const dice = new Dice(seed)
     let serial = 100
@@ -200,7 +238,13 @@ export function generate(seed: string, { length, restarts }: Mix): Script {
     const flags = () =>
       dice.pick(['', '', '', '', '', '', ' exact', ' tick', ` untick=${dice.below(6)}`, ` untick=${dice.below(6)}`])
     const among = (count: number) => 1 + dice.below(count)
-    const recall = () => history.messages.length > 0 && `recall ${among(history.messages.length)}${flags()}`
+    const target = (stepChance: number) => {
+      const n = among(history.messages.length)
+      const steps = history.stepsOf(history.messages[n - 1]).length
+      return steps > 0 && dice.chance(stepChance) ? `${n}.${among(steps)}` : `${n}`
+    }
+    const part = () => dice.pick(['', '', ` file=${dice.below(6)}`, ` file=${dice.below(6)} hunk=${dice.below(6)}`])
+    if (git) yield REPOSITORY
     for (let n = 0; n < length; n++) {
       if (dice.below(1000) < restarts) yield 'restart'
       // Moves are rare until there is something to move.
@@ -211,13 +255,16 @@ export function generate(seed: string, { length, restarts }: Mix): Script {
         [4, () => `agent ${agent.agentCommand()}; ${agent.agentCommand()}`],
         [7, () => agent.agentWrite()],
         [24, () => `user ${user.userCommand()}`],
-        [14 * moves, recall],
-        [16 * moves, () => history.branches.length > 0 && `switch ${among(history.branches.length)}${flags()}`],
+        [git ? 36 : 0, () => `agent ${agent.gitCommand()}`],
+        [git ? 14 : 0, () => `user ${user.gitCommand()}`],
+        [15 * moves, () => history.head && `recall ${target(35)}${flags()}`],
+        [7 * moves, () => history.head && `revert ${target(65)}${part()}${flags()}`],
+        [24 * moves, () => history.branches.length > 0 && `switch ${among(history.branches.length)}${flags()}`],
         [7 * moves, () => history.undoable && `undo${flags()}`],
       ])
       yield line
-      if (/^(recall|switch)/.test(line) && dice.chance(25))
-        yield line.startsWith('switch') && dice.chance(70) ? 'switch 1' : 'undo'
+      if (line.startsWith('switch') && dice.chance(35)) yield 'switch 1'
+      else if (/^(recall|revert|switch)/.test(line) && dice.chance(15)) yield 'undo'
     }
     yield `recall ${history.messages.length}`
     yield 'undo'

@@ -1,8 +1,10 @@
-import type { Event, Place } from './history.ts'
-import { allLines, areNested, describeEntry, type Entry, hunksOf, isUnder, type Snapshot, same } from './snapshot.ts'
+import type { Aim } from './aim.ts'
+import type { Event } from './history.ts'
+import { allLines, areNested, describeEntry, type Entry, hunksOf, less, type Snapshot, same } from './snapshot.ts'
 
 // The goal of every move is one snapshot, plus what the user has done since. This file replays the user's changes on
 // that snapshot, forwards and by sets of lines. Rewind works backwards from its ledger, so the two share no mistake.
+// In a revert, the agent's later work counts as the user's does.
 
 export interface Goal {
   /** `exact`: one result is right. `clash`: none is, so a row must say so. `bounded`: only some are wrong. */
@@ -21,65 +23,47 @@ interface Edit {
   readonly written: readonly string[]
 }
 
-export interface Facts {
-  readonly place: Place
-  /** All events since the place. */
-  readonly events: readonly Event[]
+export interface Facts extends Aim {
   readonly present: Snapshot
   /** Where this move drops the user's changes, as they asked. */
   readonly forced: ReadonlySet<string>
-  /** The path, and those that the agent's renames tie to it. */
-  namesOf(path: string): string[]
-  isFirstSeenIn(line: string, event: Event): boolean
 }
 
 const linesIn = (entry: Entry | undefined): readonly string[] => entry?.lines ?? []
-const less = (some: readonly string[], others: readonly string[]) => some.filter((line) => !others.includes(line))
-const touches = (event: Event, path: string): boolean => !same(event.before.get(path), event.after.get(path))
+const touches = (event: Event, path: string): boolean => event.changed.includes(path)
 const hasChildren = (tree: Snapshot, path: string) => [...tree.keys()].some((other) => other.startsWith(`${path}/`))
 
-function editsOf(path: string, facts: Facts): Edit[] {
-  return facts.events
-    .filter((event) => event.actor === 'user' && touches(event, path))
-    .map((event) => {
-      const to = event.after.get(path)
-      return {
-        from: event.before.get(path),
-        to,
-        written: linesIn(to).filter((line) => facts.isFirstSeenIn(line, event)),
-      }
-    })
+function editsOf(path: string, { kept }: Facts): Edit[] {
+  return kept
+    .filter((event) => touches(event, path))
+    .map(({ before, after, written }) => ({
+      from: before.get(path),
+      to: after.get(path),
+      written: linesIn(after.get(path)).filter((line) => written.has(line)),
+    }))
 }
 
-export function goalOf(path: string, facts: Facts): Goal {
-  const wanted = facts.place.tree.get(path)
-  const names = facts.namesOf(path)
-  const byUser = facts.events.filter(({ actor }) => actor === 'user')
-  const isForced = (name: string) => facts.forced.has(name) || facts.events.some(({ forced }) => forced?.has(name))
-  const edits = editsOf(path, facts)
+/** `names` are the path, and then those that the agent's renames tie to it. */
+export function goalOf(names: readonly string[], facts: Facts): Goal {
+  const [path] = names
+  const { place, events, kept } = facts
+  const wanted = place.tree.get(path)
+  const isForced = (name: string) => facts.forced.has(name) || events.some(({ forced }) => forced?.has(name))
+  const keptPaths = kept.flatMap(({ changed }) => changed)
   // The user's edits may follow a rename back, or stay where they were made.
-  if (names.length > 1 && names.some((name) => byUser.some((event) => touches(event, name))))
+  if (names.length > 1 && names.some((name) => keptPaths.includes(name)))
     return bounded(names, facts, names.some(isForced))
-  if (edits.length === 0) {
-    const relatives = byUser.flatMap((event) =>
-      [...event.after.keys(), ...event.before.keys()].filter(
-        (other) => names.some((name) => areNested(name, other)) && touches(event, other),
-      ),
-    )
-    return exactly(path, wanted, relatives.length === 0)
-  }
-  if (facts.events.every((event) => event.actor === 'user' || !touches(event, path)))
-    return exactly(path, facts.present.get(path), true)
+  const edits = editsOf(path, facts)
+  if (edits.length === 0)
+    return exactly(path, wanted, !keptPaths.some((other) => names.some((name) => areNested(name, other))))
+  const isUndisturbed = events.every((event) => kept.includes(event) || !touches(event, path))
+  if (isUndisturbed && same(edits[0].from, wanted)) return exactly(path, facts.present.get(path), true)
   if (isForced(path)) return bounded([path], facts, true)
   const replayed = replay(wanted, edits)
   if (replayed) return merged(path, replayed.entry, facts)
   const clash = clashOf(wanted, edits)
   if (!clash) return bounded([path], facts, false)
-  return {
-    kind: 'clash',
-    clear: false,
-    fault: () => `the user wrote ${clash} over what has to go, which is a conflict`,
-  }
+  return { kind: 'clash', clear: false, fault: () => `${clash} was written over what has to go, which is a conflict` }
 }
 
 /** A folder stays, or is made, for what lies in it. */
@@ -136,15 +120,15 @@ function merged(path: string, goal: Entry | undefined, facts: Facts): Goal {
 }
 
 /** Whether the two hands only replaced lines, one for one, and never the same ones. Those must merge. */
-function changesOtherLines(path: string, { events }: Facts): boolean {
-  const hands = new Map<number, string>()
-  return events
-    .filter((event) => touches(event, path))
-    .every(({ actor, before, after }) => {
-      const [from, to] = [linesIn(before.get(path)), linesIn(after.get(path))]
-      if (actor === 'move' || from.length !== to.length || from.length < 2) return false
-      return to.every((line, at) => line === from[at] || ((hands.get(at) ?? actor) === actor && hands.set(at, actor)))
-    })
+function changesOtherLines(path: string, { place, events, kept }: Facts): boolean {
+  const isKeptAt = new Map<number, boolean>()
+  const changes = events.filter((event) => touches(event, path))
+  if (!same(changes[0].before.get(path), place.tree.get(path))) return false
+  return changes.every((event) => {
+    const [from, to, isKept] = [linesIn(event.before.get(path)), linesIn(event.after.get(path)), kept.includes(event)]
+    if (event.move || from.length !== to.length || from.length < 2) return false
+    return to.every((line, at) => line === from[at] || (isKeptAt.get(at) !== !isKept && isKeptAt.set(at, isKept)))
+  })
 }
 
 /** A line that the user wrote, and still wants, in the place of something that the goal does not have. */
@@ -187,28 +171,4 @@ function bounded(paths: readonly string[], facts: Facts, forced: boolean): Goal 
     return missing.length > 0 ? `${paths.join(' or ')} should hold ${missing.join(' ')}` : undefined
   }
   return { kind: 'bounded', clear: false, fault }
-}
-
-/** Gives, for a path, the names that these steps' renames lead to or from. */
-export function renamedBy(steps: readonly Event[]): (path: string) => string[] {
-  const pairs = steps.flatMap(({ before, after }) => {
-    const names = new Map([...before].map(([path, { identity }]) => [identity, path]))
-    return [...after].flatMap(([to, { identity }]) => {
-      const from = names.get(identity)
-      return from && from !== to
-        ? [
-            [from, to],
-            [to, from],
-          ]
-        : []
-    })
-  })
-  return (path) => {
-    const names = new Set([path])
-    // A folder that moves into its own old name would give names without end.
-    for (const name of names)
-      for (const [from, to] of pairs)
-        if (isUnder(from, name) && names.size < 50) names.add(to + name.slice(from.length))
-    return [...names]
-  }
 }

@@ -1,4 +1,5 @@
-import type { Snapshot } from './snapshot.ts'
+import type { Repository } from './repository.ts'
+import { allLines, differingPaths, type Hunk, type Snapshot } from './snapshot.ts'
 
 /** A message, or one of the agent's steps after it. */
 export interface Node {
@@ -13,11 +14,13 @@ export interface Node {
 /** A moment that a move can return to. */
 export interface Place {
   readonly tree: Snapshot
+  readonly repository: Repository | undefined
   /** How many events came before it. */
   readonly time: number
   /**
    * The paths that a switch or an undo had not brought along, each with the place whose version it should have had.
-   * `unknown` once someone has changed such a path, as no snapshot then shows what it should be.
+   * `unknown` once someone has changed such a path, as no snapshot then shows what it should be. `.git` stands for
+   * the repository.
    */
   readonly owed: ReadonlyMap<string, Place | 'unknown'>
 }
@@ -27,17 +30,37 @@ export interface Event {
   readonly actor: 'user' | 'agent' | 'move'
   readonly before: Snapshot
   readonly after: Snapshot
+  readonly changed: readonly string[]
+  /** The lines that were in no earlier snapshot. */
+  readonly written: ReadonlySet<string>
+  readonly repositories: readonly [before: Repository | undefined, after: Repository | undefined]
   readonly step?: Node
+  readonly move?: Move
   /** Where the user let a move drop their own changes: by `--exact`, a ticked conflict or an unticked rescue. */
   readonly forced?: ReadonlySet<string>
 }
 
-export type MoveKind = 'recall' | 'switch' | 'undo'
+export interface Move {
+  readonly kind: 'recall' | 'revert' | 'switch' | 'undo'
+  /** The message or the step that a recall goes to before, or that a revert takes back. */
+  readonly node?: Node
+  /** The operation that an undo or a switch goes to before. */
+  readonly operation?: Operation
+  readonly place: Place
+  /** Where the conversation ends afterwards. */
+  readonly head: Node | undefined
+  /** The nodes whose work is taken back. */
+  readonly left: readonly Node[]
+  readonly entered: readonly Node[]
+  /** Limits a revert to one file, or to one hunk of that. */
+  readonly path?: string
+  readonly hunk?: Hunk
+}
 
 /** A move that ran. */
 export interface Operation {
   readonly id: string
-  readonly kind: MoveKind
+  readonly kind: Move['kind']
   /** Where the conversation ended, and the disk, just before it. */
   readonly head: Node | undefined
   readonly place: Place
@@ -46,21 +69,11 @@ export interface Operation {
   undone?: boolean
 }
 
-export interface Move {
-  readonly kind: MoveKind
-  /** The message or the step that a recall goes to before. */
-  readonly node?: Node
-  /** The operation that an undo or a switch goes to before. */
-  readonly operation?: Operation
-  readonly place: Place
-  readonly head: Node | undefined
-  readonly left: readonly Node[]
-  readonly entered: readonly Node[]
-}
-
 export function pathTo(head: Node | undefined): Node[] {
   return head ? [...pathTo(head.parent), head] : []
 }
+
+export const messageOf = (node: Node): Node => (node.tool ? messageOf(node.parent) : node)
 
 /** The conversation's tree, and each snapshot of the disk in order. It knows nothing that Rewind stores. */
 export class History {
@@ -69,14 +82,17 @@ export class History {
   readonly operations: Operation[] = []
   head: Node | undefined
   tree: Snapshot
+  repository: Repository | undefined
   owed: Place['owed'] = new Map()
+  readonly #seen: Set<string>
 
   constructor(tree: Snapshot) {
     this.tree = tree
+    this.#seen = allLines(tree.values())
   }
 
   get place(): Place {
-    return { tree: this.tree, time: this.events.length, owed: this.owed }
+    return { tree: this.tree, repository: this.repository, time: this.events.length, owed: this.owed }
   }
 
   /** Newest first. */
@@ -88,22 +104,18 @@ export class History {
 
   /** Of a message of the present conversation. */
   stepsOf(message: Node): Node[] {
-    const path = pathTo(this.head)
-    const later = path.slice(path.indexOf(message) + 1)
-    const end = later.findIndex((node) => !node.tool)
-    return end < 0 ? later : later.slice(0, end)
+    return pathTo(this.head).filter((node) => node.tool && messageOf(node) === message)
   }
 
   get undoable(): Operation | undefined {
     return this.operations.findLast(({ kind, undone }) => kind !== 'undo' && !undone)
   }
 
-  /** The operations that left a path of its own, latest first. A switch can always be switched back at once. */
+  /** The operations that left a path which no other continues, latest first. */
   get branches(): Operation[] {
     const ends = this.operations.toReversed()
     const inner = new Set([...pathTo(this.head), ...ends.flatMap(({ head }) => pathTo(head?.parent))])
-    const own = ends.filter(({ head }) => head && !inner.has(head) && inner.add(head))
-    return ends[0]?.kind === 'switch' && own[0] !== ends[0] ? [ends[0], ...own] : own
+    return ends.filter(({ head }) => head && !inner.has(head) && inner.add(head))
   }
 
   append(tool?: string): Node {
@@ -112,13 +124,28 @@ export class History {
     return this.head
   }
 
-  record(event: Omit<Event, 'before'>): void {
-    this.events.push({ ...event, before: this.tree })
-    this.tree = event.after
+  record(
+    about: Pick<Event, 'actor' | 'step' | 'move' | 'forced'>,
+    after: Snapshot,
+    repository: Repository | undefined,
+  ): Event {
+    const before = this.tree
+    const changed = differingPaths(before, after)
+    const written = allLines(changed.map((path) => after.get(path))).difference(this.#seen)
+    for (const line of written) this.#seen.add(line)
+    this.events.push({ ...about, before, after, changed, written, repositories: [this.repository, repository] })
+    this.tree = after
+    this.repository = repository
+    return this.events.at(-1)
   }
 
   recallOf(node: Node): Move {
     return { kind: 'recall', node, ...this.#route(node.parent, node.place) }
+  }
+
+  revertOf(node: Node): Move {
+    const left = node.tool ? [node] : [node, ...this.stepsOf(node)]
+    return { kind: 'revert', node, place: node.place, head: this.head, left, entered: [] }
   }
 
   returnTo(kind: 'switch' | 'undo', operation: Operation): Move {

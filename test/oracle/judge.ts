@@ -1,6 +1,9 @@
-import type { Plan, PlanOptions, PlanRow } from '../../host-plugin/src/protocol/index.ts'
-import { type Facts, type Goal, goalOf, renamedBy } from './goal.ts'
-import { type Event, type History, type Move, type Place, pathTo } from './history.ts'
+import type { PlanRow } from '../../host-plugin/src/protocol/index.ts'
+import { aimsFor, otherNames } from './aim.ts'
+import { goalOf } from './goal.ts'
+import { type Event, type History, pathTo } from './history.ts'
+import { assertSameRepository, checkRepository, differingKeys } from './repository.ts'
+import { type Count, Fault, leftRows, type Result, renamedPaths } from './result.ts'
 import {
   allLines,
   areNested,
@@ -9,46 +12,10 @@ import {
   type Entry,
   hashOf,
   isUnder,
+  less,
   pathsOf,
-  type Snapshot,
   same,
 } from './snapshot.ts'
-
-/** What the user is shown. */
-export type Preview = Pick<Plan, 'rows' | 'units' | 'coverage'>
-
-/** A move as the user saw it run. The history still ends just before it. */
-export interface Result {
-  readonly move: Move
-  readonly options: PlanOptions
-  readonly preview: Preview
-  readonly tree: Snapshot
-  /** The text of each file in the quarantine. */
-  readonly quarantined: readonly string[]
-  /** The lines that the unticked rows would write. */
-  readonly offered: readonly string[]
-  readonly forced: ReadonlySet<string>
-}
-
-export class Fault extends Error {
-  /** Which promise is broken. A shorter script must break the same one. */
-  readonly rule: string
-
-  constructor(rule: string, detail: string) {
-    super(`${rule}: ${detail}`)
-    this.rule = rule
-  }
-}
-
-export type Count = (what: string) => void
-
-/** The rows that leave the user something to do. */
-export const leftRows = ({ rows }: Preview): PlanRow[] => rows.filter((row) => !row.ticked || row.action === 'rescue')
-
-/** A rename also moves what lies in the folder and has no row. */
-export function renamedFolders({ units }: Preview, ticked: boolean): string[] {
-  return units.flatMap((unit) => (unit.kind === 'rename' && unit.ticked === ticked ? [unit.label, unit.to] : []))
-}
 
 function isState(entry: Entry | undefined, state: PlanRow['after']): boolean {
   if (state.kind === 'file')
@@ -66,7 +33,7 @@ function checkPreview({ tree: present }: History, { preview, tree }: Result): vo
   for (const path of differingPaths(present, tree)) {
     // A folder that comes or goes with its files needs no row.
     const isParent = !(present.has(path) && tree.has(path)) && ticked.some(({ label }) => isUnder(path, label))
-    const isRenamed = renamedFolders(preview, true).some((folder) => areNested(folder, path))
+    const isRenamed = renamedPaths(preview, true).some((folder) => areNested(folder, path))
     if (!isParent && !isRenamed && !ticked.some(({ label }) => label === path))
       throw new Fault('written without a row', path)
   }
@@ -78,105 +45,71 @@ function checkNothingLost(history: History, { move, tree, quarantined, offered }
   const texts = new Set([...quarantined, ...[...tree.values()].map(({ text }) => text)])
   for (const [path, { kind, text }] of history.tree)
     if (kind !== 'folder' && !texts.has(text)) throw new Fault('displaced bytes lost', path)
+  if (move.path) return
 
-  // The user's lines that a step now leaving the conversation wiped out. Those are exempt that the user took out
-  // themselves, or that a step of the conversation arrived at did, whose own recall must bring them back.
+  // A line of the user's that was wiped out by a step now taken back must be somewhere. It is exempt if the user took
+  // it out too, or a step that stays did, whose own recall must bring it back.
   const held = new Set([
     ...allLines(tree.values()),
     ...offered,
     ...quarantined.flatMap((text) => text.match(/u\d+/g) ?? []),
   ])
-  const gone = ({ before, after }: Event) =>
-    differingPaths(before, after).flatMap(
-      (path) => before.get(path)?.lines.filter((line) => !after.get(path)?.lines.includes(line)) ?? [],
-    )
-  const staying = pathTo(move.head)
-  const replaced = new Set(
-    history.events.filter(({ actor, step }) => actor === 'user' || staying.includes(step)).flatMap(gone),
-  )
-  for (const event of history.events.filter(({ step }) => step && move.left.includes(step))) {
-    const remaining = allLines(event.after.values())
-    for (const line of gone(event).filter(
-      (each) => /^u\d+$/.test(each) && !remaining.has(each) && !replaced.has(each),
-    )) {
+  const removed = ({ before, after, changed }: Event) =>
+    changed.flatMap((path) => less(before.get(path)?.lines, after.get(path)?.lines))
+  const staying = pathTo(move.head).filter((node) => !move.left.includes(node))
+  const exempt = history.events.filter(({ actor, step }) => actor === 'user' || staying.includes(step)).flatMap(removed)
+  for (const event of history.events.filter(({ step }) => move.left.includes(step))) {
+    const destroyed = less(removed(event), [...allLines(event.after.values()), ...exempt])
+    for (const line of destroyed.filter((each) => /^u\d+$/.test(each))) {
       count('destroyed lines')
-      if (!held.has(line)) throw new Fault("user's text lost", `${line}, which ${event.step?.key} destroyed`)
+      if (!held.has(line)) throw new Fault("user's text lost", `${line}, which ${event.step.key} destroyed`)
     }
   }
 }
 
-/** A move that only takes back the one before it must give the very same tree, whatever that one left. */
-function checkIdentity(history: History, { move, options, tree }: Result, count: Count): void {
-  const { operation, place } = move
-  const isDirect = history.events
-    .slice(place.time + 1)
-    .every(({ before, after }) => differingPaths(before, after).length === 0)
-  if (!operation || operation !== history.operations.at(-1) || !isDirect || Object.keys(options).length > 0) return
-  if (move.kind === 'switch' && operation.kind !== 'switch') return
-  count(move.kind === 'undo' ? 'moves undone' : 'switches back')
+/** A move that only takes back the one before it must give the very same disk, whatever that one left. */
+function checkIdentity(history: History, { move, options, tree, repository }: Result, count: Count): void {
+  const { kind, operation, place } = move
+  const isIdle = ({ changed, repositories }: Event) => changed.length + differingKeys(...repositories).length === 0
+  if (!operation || operation !== history.operations.at(-1) || Object.keys(options).length > 0) return
+  if (!history.events.slice(place.time + 1).every(isIdle) || (kind === 'switch' && operation.kind !== 'switch')) return
+  count(kind === 'undo' ? 'moves undone' : 'switches back')
   // A switch may also bring what its branch was still owed.
-  const [path] = differingPaths(place.tree, tree).filter(
-    (each) => move.kind === 'undo' || ![...place.owed.keys()].some((owed) => areNested(owed, each)),
-  )
-  if (path)
-    throw new Fault(
-      `${move.kind} is no identity`,
-      `${path} was ${describeEntry(place.tree.get(path))}, and is ${describeEntry(tree.get(path))}`,
-    )
-}
-
-/** The places whose version of `path` the move may aim at. None, where no snapshot tells. */
-function placesFor(path: string, history: History, { kind, place }: Move): Place[] {
-  const owed = place.owed.get(path)
-  if (owed === 'unknown' || (kind === 'recall' && (owed || history.owed.has(path)))) return []
-  return !owed ? [place] : kind === 'undo' ? [place, owed] : [owed]
+  const owed = kind === 'undo' ? [] : [...place.owed.keys()]
+  const path = differingPaths(place.tree, tree).find((each) => !owed.some((other) => areNested(other, each)))
+  const [was, is] = [place.tree, tree].map((each) => describeEntry(each.get(path)))
+  if (path) throw new Fault(`${kind} is no identity`, `${path} was ${was}, and is ${is}`)
+  if (!owed.includes('.git')) assertSameRepository(`${kind} is no identity in git`, place.repository, repository)
 }
 
 /** Each path meets its goal or has a row that is left, so `full` implies the goal tree. */
 function checkGoal(history: History, { move, preview, tree, forced }: Result, count: Count): void {
-  const { events } = history
-  const namesOf = renamedBy(events.filter(({ step }) => step))
-  const factsAt = (place: Place): Facts => ({
-    place,
-    events: events.slice(place.time),
-    present: history.tree,
-    forced,
-    namesOf,
-    isFirstSeenIn: (line, event) =>
-      events.slice(0, events.indexOf(event) + 1).every(({ before }) => !allLines(before.values()).has(line)),
-  })
-  const left = [...leftRows(preview).map(({ label }) => label), ...renamedFolders(preview, false)]
-  const since = events.slice(move.place.time).map(({ after }) => after)
-  const inDoubt = [...move.place.owed.keys(), ...history.owed.keys()]
+  const present = history.tree
+  const namesOf = otherNames(history)
+  const left = [...leftRows(preview).map(({ label }) => label), ...renamedPaths(preview, false)]
+  const since = history.events.slice(move.place.time).map(({ after }) => after)
+  const owed = [...move.place.owed.keys(), ...history.owed.keys()]
   for (const path of new Set([...pathsOf(move.place.tree, tree, ...since), ...move.place.owed.keys()])) {
     const names = namesOf(path)
-    const isTiedToOwed = names.length > 1 && names.some((name) => inDoubt.includes(name))
-    const goals: Goal[] = isTiedToOwed
-      ? []
-      : placesFor(path, history, move).map((place) => goalOf(path, factsAt(place)))
-    const isInPlay =
-      !same(move.place.tree.get(path), history.tree.get(path)) || !same(tree.get(path), history.tree.get(path))
+    const goals = aimsFor(names, history, move).map((aim) => goalOf(names, { ...aim, present, forced }))
+    const isInPlay = [move.place.tree, tree].some((each) => !same(each.get(path), present.get(path)))
     if (isInPlay) count(`goals, ${goals[0]?.kind ?? 'unknown'}`)
-    const isLeft = left.some((label) =>
-      names.some((name) =>
-        tree.get(name)?.kind === 'folder' || !tree.has(name) ? areNested(label, name) : label === name,
-      ),
-    )
+    if (goals.length === 0) continue
+
+    // A row that is left also holds up the folders above it, and what would lie below it.
+    const isHeldUp = (name: string) =>
+      left.includes(name) ||
+      ((tree.get(name)?.kind ?? 'folder') === 'folder' && left.some((label) => areNested(label, name)))
+    const isLeft = names.some(isHeldUp) || renamedPaths(preview, false).some((folder) => isUnder(folder, path))
     const faults = goals.map((goal) => goal.fault(tree))
-    if (!isLeft && faults.length > 0 && faults.every(Boolean)) {
+    if (!isLeft && faults.every(Boolean)) {
       const rule = preview.coverage.verdict === 'full' ? 'full of a wrong tree' : 'wrong without a row'
       throw new Fault(rule, `${path} is ${describeEntry(tree.get(path))}; ${faults[0]}`)
     }
-    const row = preview.rows.find(({ label }) => label === path)
-    const isClear =
-      goals.length > 0 && goals.every(({ clear }) => clear) && !inDoubt.some((owed) => areNested(owed, path))
-    if (
-      isClear &&
-      row &&
-      /conflict|uncertain|gap|rescue/.test(row.action) &&
-      !left.some((label) => label !== path && areNested(label, path))
-    )
-      throw new Fault(`needless ${row.action}`, path)
+    const { action = '' } = preview.rows.find(({ label }) => label === path) ?? {}
+    const isHindered = [...owed, ...less(left, [path])].some((other) => areNested(other, path))
+    if (/conflict|uncertain|gap|rescue/.test(action) && !isHindered && goals.every(({ clear }) => clear))
+      throw new Fault(`needless ${action}`, path)
   }
   if (left.length === 0 && preview.units.every(({ ticked }) => ticked) && preview.coverage.verdict !== 'full')
     throw new Fault('not full with nothing left', JSON.stringify(preview.coverage))
@@ -188,16 +121,5 @@ export function judge(history: History, result: Result, count: Count): void {
   checkNothingLost(history, result, count)
   checkIdentity(history, result, count)
   checkGoal(history, result, count)
-}
-
-/** What the branch that a move arrives on is owed. */
-export function owedAfter(history: History, { move, preview }: Result): Place['owed'] {
-  const { kind, place } = move
-  if (kind === 'recall') return new Map([...place.owed.keys(), ...history.owed.keys()].map((path) => [path, 'unknown']))
-  const owed = new Map([...place.owed].filter(([, from]) => kind === 'undo' || from === 'unknown'))
-  const folders = renamedFolders(preview, false)
-  const renamed = pathsOf(place.tree, history.tree).filter((path) => folders.some((folder) => isUnder(folder, path)))
-  for (const path of [...leftRows(preview).map(({ label }) => label), ...renamed])
-    owed.set(path, place.owed.get(path) ?? place)
-  return owed
+  checkRepository(history, result, count)
 }

@@ -1,23 +1,15 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import type { PlanOptions } from '../../host-plugin/src/protocol/index.ts'
 import { type Tree, writeTree } from '../rig/tree.ts'
+import { owedAfter, owedAfterChange } from './aim.ts'
 import type { Driver } from './driver.ts'
 import { type Event, History, type Move, type Node } from './history.ts'
-import { type Count, Fault, judge, owedAfter, type Preview } from './judge.ts'
+import { judge } from './judge.ts'
+import { assertSound, readRepository } from './repository.ts'
+import { type Count, Fault, type Preview } from './result.ts'
+import { moveOf, optionsOf } from './script.ts'
 import type { Shell } from './shell.ts'
-import { differingPaths, isUnder, linesOf, takeSnapshot } from './snapshot.ts'
-
-// A script is a list of lines. One that makes no sense where it stands does nothing, so any line can be left out.
-//
-//   send                        A new message. A step of the agent's sends one by itself where no turn is running.
-//   agent <command>             The agent's shell. `put`, `add` and `sub` are in shell.ts.
-//   write <path>: <line>…       The agent's edit tool.
-//   user <command>
-//   restart
-//   recall <n> | switch <n> | undo
-//
-// A move may be followed by `exact`, `tick` (every conflict) and `untick=<i>` (the ith tick box, counted round).
+import { isUnder, linesOf, takeSnapshot } from './snapshot.ts'
 
 /** Each script starts here. Lines that start with `u` are the user's, and with `a` the agent's. */
 const START: Tree = {
@@ -71,17 +63,12 @@ function summary({ rows, units, coverage }: Preview): string {
   return `${coverage.verdict}: ${items.join(', ')}`
 }
 
-/** What the user chooses, having seen the default plan. */
-function optionsOf(flags: string[], { rows, units }: Preview): PlanOptions {
-  const options: PlanOptions = flags.includes('exact') ? { exact: true } : {}
-  const loose = rows.filter((row) => !row.unit && row.action !== 'gap').map((row) => ({ ...row, id: row.path }))
-  const boxes = [...units.filter((unit) => unit.tickable), ...loose]
-  const ids = (ticked: boolean) => boxes.filter((box) => box.ticked === ticked).map(({ id }) => id)
-  if (flags.includes('tick') && ids(false).length > 0) options.tick = ids(false)
-  const picks = flags.flatMap((flag) => /^untick=(\d+)$/.exec(flag)?.[1] ?? [])
-  if (picks.length > 0 && ids(true).length > 0)
-    options.untick = picks.map((pick) => ids(true)[+pick % ids(true).length])
-  return options
+/** The paths where the user has let the move drop their own changes. `first` is the plan with no option. */
+function forcedPaths(first: Preview, { rows, units }: Preview, exact = false): Set<string> {
+  const isForced = ({ action, ticked }: Preview['rows'][number]) => exact || action === (ticked ? 'conflict' : 'rescue')
+  const labels = [...(exact ? first.rows : []), ...rows].filter(isForced).map(({ label }) => label)
+  const hasGit = (some: Preview['units']) => some.some(({ kind, ticked }) => kind === 'git' && ticked)
+  return new Set(hasGit(units) && !hasGit(first.units) ? [...labels, '.git'] : labels)
 }
 
 class Player {
@@ -109,18 +96,14 @@ class Player {
     else if (verb === 'user') {
       await this.#driver.settle()
       await shell.run(cwd, rest)
-      this.#record('user')
+      await this.#record('user')
     } else if (verb === 'restart') {
       this.#isTurnRunning = false
       await this.#driver.restart()
-    } else if (verb === 'recall') {
-      const message = history.messages[+words[0] - 1] ?? history.messages.at(-1)
-      if (message) await this.#move(history.recallOf(message), words)
-    } else if (verb === 'switch' || verb === 'undo') {
-      const operation =
-        verb === 'undo' ? history.undoable : (history.branches[+words[0] - 1] ?? history.branches.at(-1))
-      if (operation) await this.#move(history.returnTo(verb, operation), words)
-    } else throw new Error(`No such line: ${line}`)
+    } else {
+      const move = moveOf(history, verb, words)
+      if (move) await this.#move(move, words)
+    }
   }
 
   async #send(): Promise<void> {
@@ -132,7 +115,7 @@ class Player {
     if (!this.#isTurnRunning) await this.#send()
     const step = this.#stage.history.append(tool)
     await act(step)
-    this.#record('agent', step)
+    await this.#record('agent', step)
   }
 
   async #write(path: string, lines: string): Promise<void> {
@@ -143,16 +126,14 @@ class Player {
       await this.#step('write', (step) => this.#driver.write(step, path, `${lines.replaceAll(' ', '\n')}\n`))
   }
 
-  #record(actor: Event['actor'], step?: Node): void {
-    const { history, cwd } = this.#stage
-    const after = takeSnapshot(cwd)
-    const changed = differingPaths(history.tree, after)
-    history.owed = new Map([...history.owed].map(([path, from]) => [path, changed.includes(path) ? 'unknown' : from]))
-    history.record({ actor, step, after })
+  async #record(actor: Event['actor'], step?: Node): Promise<void> {
+    const { history, shell, cwd } = this.#stage
+    const { changed } = history.record({ actor, step }, takeSnapshot(cwd), await readRepository(shell, cwd))
+    history.owed = owedAfterChange(history.owed, changed)
   }
 
   async #move(move: Move, flags: string[]): Promise<void> {
-    const { history, cwd } = this.#stage
+    const { history, shell, cwd } = this.#stage
     const driver = this.#driver
     this.#isTurnRunning = false
     const first = await driver.preview(move, {})
@@ -165,15 +146,15 @@ class Player {
     )
     const id = await preview.confirm()
 
-    const isForced = (row: Preview['rows'][number]) =>
-      options.exact || (row.action === 'rescue' ? !row.ticked : row.action === 'conflict' && row.ticked)
-    const forced = new Set(
-      [...(options.exact ? first.rows : []), ...preview.rows].filter(isForced).map(({ label }) => label),
-    )
-    const tree = takeSnapshot(cwd)
-    const result = { move, options, preview, tree, offered, forced, quarantined: quarantinedTexts(driver.quarantine) }
-    for (const what of ['moves', `verdicts, ${preview.coverage.verdict}`]) this.#count(what)
+    const forced = forcedPaths(first, preview, options.exact)
+    const [tree, repository] = [takeSnapshot(cwd), await readRepository(shell, cwd)]
+    const quarantined = quarantinedTexts(driver.quarantine)
+    const result = { move, options, preview, tree, repository, offered, forced, quarantined }
+    const kind = move.hunk ? 'hunk revert' : move.path ? 'file revert' : `${move.node?.tool ? 'step ' : ''}${move.kind}`
+    for (const what of ['moves', `moves, ${kind}`, `verdicts, ${preview.coverage.verdict}`]) this.#count(what)
+    if (preview.units.some((unit) => unit.kind === 'rename' && unit.ticked)) this.#count('renames')
     judge(history, result, this.#count)
+    if (preview.units.some((unit) => unit.kind === 'git' && unit.ticked) && repository) await assertSound(shell, cwd)
 
     if (move.kind === 'undo') move.operation.undone = true
     history.operations.push({
@@ -185,7 +166,7 @@ class Player {
     })
     history.owed = owedAfter(history, result)
     history.head = move.head
-    history.record({ actor: 'move', after: tree, forced })
+    history.record({ actor: 'move', move, forced }, tree, repository)
   }
 }
 

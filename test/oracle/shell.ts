@@ -17,7 +17,18 @@ sub() { local f=$1 old=$2 line all=(); shift 2; [ -f "$f" ] || return
 
 /** Keeps git from the user's settings, and from any repository above the workspace. */
 export function gitEnv(ceiling: string): Record<string, string> {
-  return { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', GIT_CEILING_DIRECTORIES: ceiling, GIT_EDITOR: 'true' }
+  return {
+    GIT_CONFIG_GLOBAL: devNull,
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CEILING_DIRECTORIES: ceiling,
+    GIT_EDITOR: 'true',
+    ...Object.fromEntries(
+      ['AUTHOR', 'COMMITTER'].flatMap((role) => [
+        [`GIT_${role}_NAME`, 'Test'],
+        [`GIT_${role}_EMAIL`, 'test@example.com'],
+      ]),
+    ),
+  }
 }
 
 export const withHelpers = (command: string): string => `${HELPERS}\n${command}`

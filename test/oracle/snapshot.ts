@@ -58,10 +58,15 @@ export function allLines(entries: Iterable<Entry | undefined>): Set<string> {
   return new Set([...entries].flatMap((entry) => entry?.lines ?? []))
 }
 
+export const less = (some: readonly string[] = [], others: readonly string[] = []): string[] =>
+  some.filter((line) => !others.includes(line))
+
 export const isUnder = (folder: string, path: string): boolean => path === folder || path.startsWith(`${folder}/`)
 export const areNested = (a: string, b: string): boolean => isUnder(a, b) || isUnder(b, a)
 
 export interface Hunk {
+  /** Where it starts in the later version, from 1. */
+  readonly line: number
   readonly removed: string[]
   readonly added: string[]
 }
@@ -70,7 +75,7 @@ export interface Hunk {
 export function hunksOf(before: readonly string[] = [], after: readonly string[] = []): Hunk[] {
   const hunks: Hunk[] = []
   for (let [i, j] = [0, 0]; i < before.length || j < after.length; [i, j] = [i + 1, j + 1]) {
-    const hunk: Hunk = { removed: [], added: [] }
+    const hunk: Hunk = { line: j + 1, removed: [], added: [] }
     while (i < before.length && !after.includes(before[i])) hunk.removed.push(before[i++])
     while (j < after.length && !before.includes(after[j])) hunk.added.push(after[j++])
     if (hunk.removed.length + hunk.added.length > 0) hunks.push(hunk)

@@ -1,0 +1,96 @@
+import type { Event, History, Move, Place } from './history.ts'
+import { isGitLeft, leftRows, type Result, renamedPaths } from './result.ts'
+import { isUnder, pathsOf, type Snapshot } from './snapshot.ts'
+
+/** What a move is after: a snapshot, with some of the later changes laid on it. */
+export interface Aim {
+  readonly place: Place
+  /** All events since the place. */
+  readonly events: readonly Event[]
+  /** Those whose changes stay. */
+  readonly kept: readonly Event[]
+}
+
+function aimAt({ events: all }: History, place: Place, keeps: (event: Event) => boolean): Aim {
+  const events = all.slice(place.time)
+  return { place, events, kept: events.filter((event) => event.actor === 'user' || keeps(event)) }
+}
+
+/** The disk just after the step, as if it had not made the hunk. */
+function withoutHunk({ events }: History, { place, path, hunk }: Move): Place {
+  const { after } = events[place.time]
+  const lines = after.get(path).lines.toSpliced(hunk.line - 1, hunk.added.length, ...hunk.removed)
+  const entry = { ...after.get(path), lines, text: lines.map((line) => `${line}\n`).join('') }
+  return { ...place, tree: new Map(after).set(path, entry), time: place.time + 1 }
+}
+
+function revertAims(names: readonly string[], history: History, move: Move): Aim[] {
+  const isReverted = ({ step, changed }: Event) =>
+    move.left.includes(step) && names.some((name) => changed.includes(name))
+  const stays = aimAt(history, history.place, () => true)
+  if (!history.events.some(isReverted) || (move.path && !names.some((name) => isUnder(name, move.path)))) return [stays]
+  if (names.some((name) => history.owed.has(name) || move.place.owed.has(name))) return []
+  const isHunk = move.hunk && names.includes(move.path)
+  const goes = aimAt(history, isHunk ? withoutHunk(history, move) : move.place, ({ step }) => !move.left.includes(step))
+  // The file's folder, or its other name, may go with it.
+  return !move.path || move.path === names[0] ? [goes] : [stays, goes]
+}
+
+/** What a move may aim at for a path and its other names. Any one will do. None, where no snapshot tells. */
+export function aimsFor(names: readonly string[], history: History, move: Move): Aim[] {
+  const { kind, place } = move
+  if (kind === 'revert') return revertAims(names, history, move)
+  const owed = place.owed.get(names[0])
+  const isInDoubt = names.some((name) => place.owed.has(name) || history.owed.has(name))
+  if (owed === 'unknown' || (isInDoubt && (kind === 'recall' || names.length > 1))) return []
+  return (!owed ? [place] : kind === 'undo' ? [place, owed] : [owed]).flatMap((each) => {
+    // The user may since have reverted work from before the place. A recall leaves that reverted; another move may.
+    const isEarlierRevert = ({ move }: Event) => move?.kind === 'revert' && move.place.time < each.time
+    const [without, within] = [aimAt(history, each, () => false), aimAt(history, each, isEarlierRevert)]
+    if (within.kept.length === without.kept.length) return [without]
+    const onlyReverts = within.events.every((event) => !event.move || isEarlierRevert(event))
+    return kind === 'recall' && onlyReverts ? [within] : [without, within]
+  })
+}
+
+/** What the branch that a move arrives on is owed. */
+export function owedAfter(history: History, { move, preview, tree }: Result): Place['owed'] {
+  const { kind, place } = move
+  if (kind === 'revert')
+    return owedAfterChange(
+      history.owed,
+      preview.rows.map(({ label }) => label),
+    )
+  if (kind === 'recall') return new Map([...place.owed.keys(), ...history.owed.keys()].map((path) => [path, 'unknown']))
+  const owed = new Map([...place.owed].filter(([, from]) => kind === 'undo' || from === 'unknown'))
+  const renames = renamedPaths(preview, false)
+  const renamed = pathsOf(place.tree, tree).filter((path) => renames.some((folder) => isUnder(folder, path)))
+  const left = [...leftRows(preview).map(({ label }) => label), ...renamed, ...(isGitLeft(preview) ? ['.git'] : [])]
+  for (const path of left) owed.set(path, place.owed.get(path) ?? place)
+  return owed
+}
+
+export function owedAfterChange(owed: Place['owed'], changed: readonly string[]): Place['owed'] {
+  return new Map([...owed].map(([path, from]) => [path, changed.includes(path) ? 'unknown' : from]))
+}
+
+function renamesIn(before: Snapshot, after: Snapshot): [from: string, to: string][] {
+  const names = new Map([...before].map(([path, { identity }]) => [identity, path]))
+  return [...after].flatMap(([to, { identity }]) =>
+    (names.get(identity) ?? to) === to ? [] : [[names.get(identity), to]],
+  )
+}
+
+/** Gives, for a path, itself and the names that the agent's renames lead to or from. */
+export function otherNames({ events }: History): (path: string) => string[] {
+  const renames = events.flatMap(({ step, before, after }) => (step ? renamesIn(before, after) : []))
+  const pairs = [...renames, ...renames.map((pair) => pair.toReversed())]
+  return (path) => {
+    const names = new Set([path])
+    for (const name of names)
+      // A folder that moves into its own old name would give names without end.
+      for (const [from, to] of pairs)
+        if (isUnder(from, name) && names.size < 50) names.add(to + name.slice(from.length))
+    return [...names]
+  }
+}
