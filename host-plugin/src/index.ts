@@ -23,6 +23,7 @@ import { FaultLog } from './plugin/entry/faults.ts'
 import { claimNames } from './plugin/entry/names.ts'
 import { OpenSessions } from './plugin/entry/open-sessions.ts'
 import { pageServer } from './plugin/entry/page-server.ts'
+import { PageState } from './plugin/entry/page-state.ts'
 import { createService } from './plugin/entry/service.ts'
 import { SessionList } from './plugin/entry/session-list.ts'
 import { startSocketServer } from './plugin/entry/socket-server.ts'
@@ -84,9 +85,10 @@ export function apply(ctx: Context, config: Config): void {
     moves.isMoving(agent) ? 'rewinding' : folds.isFolding(agent) ? 'folding' : undefined
   const open = new OpenSessions({ ...parts, layout: store, recovery, tracker, stateOf })
   const list: SessionList = new SessionList({ ...parts, stateOf })
+  const page = new PageState()
   const doctor = () => diagnose(layout, files, faults, lostFeatures(ctx))
   const service = createService({ ...parts, open, list, moves, folds, faults, doctor })
-  const command = rewindCommand(config.commandName, service, open, quarantineFolder)
+  const command = rewindCommand(config.commandName, { service, open, page, quarantineFolder })
 
   // On a DSH that Rewind does not know, it stays out of the agents' way and serves the quarantine alone.
   if (hostRefusal) warn(hostRefusal)
@@ -101,7 +103,7 @@ export function apply(ctx: Context, config: Config): void {
   if (store && recovery.anyJournal) files.call('recover', undefined).catch(warn)
 
   const pageInfo = Promise.withResolvers<PageInfo>()
-  servePage(ctx, pageServer(service, pageInfo.promise), warn)
+  servePage(ctx, pageServer(service, page, pageInfo.promise), warn)
 
   let server: Promise<(() => void) | undefined> | undefined
   afterStartup(ctx, () => {

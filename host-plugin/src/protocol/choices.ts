@@ -18,7 +18,6 @@ export interface Shown {
 
 export interface Planner {
   plan(request: PlanRequest): Promise<Plan>
-  stop(request: PlanRequest): Promise<unknown>
 }
 
 /** `options` after the user has set the boxes that `keys` stand for. */
@@ -45,7 +44,7 @@ function changedKeys(before: Plan, after: Plan): Set<string> {
  * Plans again with the same choices. A tick agrees to replace a file as it was shown, so it is dropped once that file
  * has changed. An untick always stays.
  */
-export async function planAgain(host: Pick<Planner, 'plan'>, shown: Shown): Promise<Shown> {
+export async function planAgain(host: Planner, shown: Shown): Promise<Shown> {
   const plan = await host.plan(shown.request)
   const changed = changedKeys(shown.plan, plan)
   const { tick = [] } = shown.request.options
@@ -53,25 +52,4 @@ export async function planAgain(host: Pick<Planner, 'plan'>, shown: Shown): Prom
   if (kept.length === tick.length) return { request: shown.request, plan }
   const request = { ...shown.request, options: { ...shown.request.options, tick: kept } }
   return planAgain(host, { request, plan: await host.plan(request) })
-}
-
-/** Each thing that a plan leaves undone. */
-function shortfalls({ coverage }: Plan): string[] {
-  return coverage.reasons
-    .filter(({ kind }) => kind !== 'chat-only')
-    .flatMap(({ kind, subjects }) => [kind, ...subjects.map((subject) => `${kind}:${subject}`)])
-}
-
-/**
- * The first half of "Stop and recall": stops what runs, and plans again. The user agreed to take back whatever the
- * agent did until it stopped, so `agreed` holds unless the new plan moves other messages or leaves something else
- * undone. Apply the plan if it holds, and show it otherwise.
- */
-export async function stopAndPlan(host: Planner, shown: Shown): Promise<Shown & { agreed: boolean }> {
-  await host.stop(shown.request)
-  const now = await planAgain(host, shown)
-  const known = new Set(shortfalls(shown.plan))
-  const [seen, next] = [shown.plan.messages, now.plan.messages]
-  const sameMessages = seen.removed === next.removed && seen.restored === next.restored
-  return { ...now, agreed: !now.plan.busy && sameMessages && shortfalls(now.plan).every((each) => known.has(each)) }
 }

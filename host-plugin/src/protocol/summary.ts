@@ -1,8 +1,9 @@
 import type { Scope, Shortfall } from './file-plan.ts'
 import { countText, dotted, nameSome, sentences, titleText } from './format.ts'
 import { type Locale, type Phrase, say } from './locale.ts'
+import type { OperationKind } from './operations.ts'
 import { shortfallText } from './phrases.ts'
-import type { Outcome, Plan } from './plan.ts'
+import type { Outcome, Plan, Target } from './plan.ts'
 
 // What is said of a plan as a whole: before it runs, and after.
 
@@ -18,8 +19,8 @@ const MOVES = {
     confirm: ['Recall', '撤回'],
     stop: ['Stop and recall', '停止并撤回'],
     working: ['Recalling', '正在撤回'],
-    heading: ['Back to before “{0}”', '回到“{0}”之前'],
-    done: ['Recalled “{0}”.', '已撤回“{0}”。'],
+    heading: ['Back to before {0}', '回到{0}之前'],
+    done: ['Recalled {0}.', '已撤回{0}。'],
   },
   revert: {
     view: ['Revert Preview', '还原预览'],
@@ -27,8 +28,8 @@ const MOVES = {
     confirm: ['Revert', '还原'],
     stop: ['Stop and revert', '停止并还原'],
     working: ['Reverting', '正在还原'],
-    heading: ['Revert changes of “{0}”', '还原“{0}”的改动'],
-    done: ['Reverted changes of “{0}”.', '已还原“{0}”的改动。'],
+    heading: ['Revert changes of {0}', '还原{0}的改动'],
+    done: ['Reverted changes of {0}.', '已还原{0}的改动。'],
   },
   undo: {
     view: ['Undo Preview', '撤销预览'],
@@ -36,8 +37,8 @@ const MOVES = {
     confirm: ['Undo', '撤销'],
     stop: ['Stop and undo', '停止并撤销'],
     working: ['Undoing', '正在撤销'],
-    heading: ['Undo of the move at “{0}”', '撤销对“{0}”的操作'],
-    done: ['The move at “{0}” is undone.', '已撤销对“{0}”的操作。'],
+    heading: ['Undo of the move at {0}', '撤销对{0}的操作'],
+    done: ['The move at {0} is undone.', '已撤销对{0}的操作。'],
   },
   switch: {
     view: ['Switch Preview', '切换预览'],
@@ -45,8 +46,8 @@ const MOVES = {
     confirm: ['Switch', '切换'],
     stop: ['Stop and switch', '停止并切换'],
     working: ['Switching', '正在切换'],
-    heading: ['Switch to “{0}”', '切换到“{0}”'],
-    done: ['Switched to “{0}”.', '已切换到“{0}”。'],
+    heading: ['Switch to {0}', '切换到{0}'],
+    done: ['Switched to {0}.', '已切换到{0}。'],
   },
   unfold: {
     view: ['Unfold Preview', '展开预览'],
@@ -54,10 +55,10 @@ const MOVES = {
     confirm: ['Unfold', '展开折叠'],
     stop: ['Stop and unfold', '停止并展开'],
     working: ['Unfolding', '正在展开'],
-    heading: ['Unfold of “{0}”', '展开“{0}”的折叠'],
+    heading: ['Unfold of {0}', '展开{0}的折叠'],
     done: ['Unfolded. The model sees the steps again.', '已展开。模型可以再次看到这些步骤。'],
   },
-} satisfies Record<string, Record<MoveWord, Phrase>>
+} satisfies Record<Target['kind'], Record<MoveWord, Phrase>>
 
 const SCOPES: Record<Scope, Phrase> = {
   both: ['Conversation and files', '对话和文件'],
@@ -66,11 +67,7 @@ const SCOPES: Record<Scope, Phrase> = {
 }
 
 /** The label of a view, a diff, a button or a progress line. */
-export function moveText(
-  locale: Locale,
-  kind: keyof typeof MOVES,
-  word: Exclude<MoveWord, 'heading' | 'done'>,
-): string {
+export function moveText(locale: Locale, kind: Target['kind'], word: Exclude<MoveWord, 'heading' | 'done'>): string {
   return say(locale, MOVES[kind][word])
 }
 
@@ -78,21 +75,49 @@ export function scopeText(locale: Locale, scope: Scope): string {
   return say(locale, SCOPES[scope])
 }
 
-function wordsFor({ target, scope, messages }: Plan): Record<'heading' | 'done', Phrase> {
-  if (target.kind === 'recall' && scope === 'files') {
-    return {
-      heading: ['Files back to before “{0}”', '文件回到“{0}”之前'],
-      done: ['Files are back to before “{0}”.', '文件已回到“{0}”之前。'],
-    }
-  }
-  if (target.kind === 'undo' && messages.restored > 0)
-    return { heading: ['Bring back “{0}”', '恢复“{0}”'], done: ['“{0}” is back.', '“{0}”已恢复。'] }
-  return MOVES[target.kind]
+/** The words of an undo, by what it reverses. */
+const UNDONE: Partial<Record<OperationKind, Record<'heading' | 'done', Phrase>>> = {
+  files: {
+    heading: ['Bring back the changes of {0}', '恢复{0}的改动'],
+    done: ['The changes of {0} are back.', '{0}的改动已恢复。'],
+  },
+  switch: {
+    heading: ['Undo the switch to {0}', '撤销切换到{0}'],
+    done: ['The switch to {0} is undone.', '已撤销切换到{0}。'],
+  },
+  recall: { heading: ['Bring back {0}', '恢复{0}'], done: ['{0} is back.', '{0}已恢复。'] },
+  fold: MOVES.unfold,
 }
 
-/** Where the plan leads. `title` is the message's name as the caller wants it shown. */
-export function headingText(locale: Locale, plan: Plan, title = titleText(locale, plan.title)): string {
-  return say(locale, wordsFor(plan).heading, title)
+function wordsFor({ target, scope, undoes }: Plan): Record<'heading' | 'done', Phrase> {
+  if (target.kind === 'recall' && scope === 'files') {
+    return {
+      heading: ['Files back to before {0}', '文件回到{0}之前'],
+      done: ['Files are back to before {0}.', '文件已回到{0}之前。'],
+    }
+  }
+  if (target.kind === 'recall' && target.step !== undefined)
+    return { ...MOVES.recall, done: ['Back to before {0}.', '已回到{0}之前。'] }
+  return (undoes && UNDONE[undoes.kind === 'revert' ? 'files' : undoes.kind]) ?? MOVES[target.kind]
+}
+
+/** The message, or the step of it, that the plan is about. */
+function subjectOf(locale: Locale, { target, undoes, title }: Plan, quoted = `“${titleText(locale, title)}”`): string {
+  const step = 'step' in target ? target.step : undoes?.step
+  const whole = step === undefined ? quoted : say(locale, ['step {0} of {1}', '{1}的第 {0} 步'], step, quoted)
+  if (target.kind !== 'revert' || !target.paths) return whole
+  const names = nameSome(
+    target.paths.map((path) => path.match(/[^/\\]+(?=[/\\]*$)/)?.[0] ?? path),
+    3,
+  )
+  return target.line === undefined
+    ? say(locale, ['{0} in {1}', '{0}中 {1} '], whole, names)
+    : say(locale, ['{0} at {1}:{2}', '{0}中 {1}:{2} 处'], whole, names, target.line)
+}
+
+/** Where the plan leads. `quoted` is the message's name, for a caller that quotes it in its own way. */
+export function headingText(locale: Locale, plan: Plan, quoted?: string): string {
+  return say(locale, wordsFor(plan).heading, subjectOf(locale, plan, quoted))
 }
 
 function writtenCount({ rows }: Plan): number {
@@ -105,8 +130,7 @@ function writesAnything(plan: Plan): boolean {
 
 /** Whether the move leaves both the files and the conversation as they are. */
 export function changesNothing(plan: Plan): boolean {
-  const filesAlone: boolean = plan.scope === 'files' || MOVES[plan.target.kind] === MOVES.revert
-  return filesAlone && !writesAnything(plan)
+  return (plan.scope === 'files' || plan.target.kind === 'revert') && !writesAnything(plan)
 }
 
 /** `2 messages out · 1 message back` */
@@ -172,7 +196,7 @@ export function outcomeOf(
     locale,
     changesNothing(plan)
       ? say(locale, ['Nothing was changed.', '未做任何改动。'])
-      : say(locale, wordsFor(plan).done, titleText(locale, plan.title)),
+      : say(locale, wordsFor(plan).done, subjectOf(locale, plan)).replace(/^step/, 'Step'),
     plan.scope === 'chat' && say(locale, ['The files stay as they are.', '文件保持不变。']),
     left.length > 0 && say(locale, ['Left as it is: {0}.', '保持不变：{0}。'], nameSome(left, 5)),
     ...unlisted.map((reason) =>

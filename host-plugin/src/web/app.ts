@@ -1,13 +1,23 @@
 import { createContext, useContext } from 'react'
-import type { Locale, Outcome, PageView, Refusal, Target } from '../protocol/index.ts'
+import type { Locale, PageView, Refusal, Target } from '../protocol/index.ts'
+import { Features } from './features.ts'
 import type { Host } from './host.ts'
 import type { Observable, Shell } from './shell.ts'
 import { Store, useStore } from './store.ts'
 import { type Words, wordsIn } from './words.ts'
 
-export interface Request {
-  readonly sessionId: string
-  readonly target: Target
+export type OpenDialog =
+  | { readonly kind: 'preview'; readonly sessionId: string; readonly target: Target }
+  | { readonly kind: 'steps' | 'fold'; readonly sessionId: string; readonly messageId?: string }
+  | { readonly kind: 'refusal'; readonly refusal: Refusal }
+
+/** A recalled message that is not in the composer, or not whole. */
+export interface Unreturned {
+  readonly operationId: string
+  /** Why it could not be read. Without this, its images are missing. */
+  readonly refusal?: Refusal
+  /** Where a reload took the images: attaches them again. */
+  retry?(): void
 }
 
 /** What the parts share, each of which DSH mounts in a slot of its own. */
@@ -15,14 +25,11 @@ export class App {
   readonly shell: Shell
   readonly host: Host
   readonly locale: Observable<Locale>
-  /** The move that the dialog is previewing. */
-  readonly request = new Store<Request | undefined>(undefined)
-  /** What the latest move from this page did. */
-  readonly outcome = new Store<Outcome | undefined>(undefined)
-  /** The recall whose message could not be read or, with no refusal, whose images the composer did not take. */
-  readonly unreturned = new Store<{ operationId: string; refusal?: Refusal } | undefined>(undefined)
-  /** Why a link could not be followed. */
-  readonly refusal = new Store<Refusal | undefined>(undefined)
+  readonly features = new Features()
+  readonly dialog = new Store<OpenDialog | undefined>(undefined)
+  readonly unreturned = new Store<Unreturned | undefined>(undefined)
+  /** Missing until the host has answered, and where another plugin has taken the name. */
+  readonly commandName = new Store<string | undefined>(undefined)
   /** Rises when the connection comes back, and all that was read may be stale. */
   readonly epoch = new Store(0)
   private readonly views = new Map<string, Store<{ view?: PageView; refusal?: Refusal }>>()
@@ -32,6 +39,12 @@ export class App {
     this.host = host
     this.locale = locale
   }
+
+  preview(sessionId: string, target: Target): void {
+    this.dialog.set({ kind: 'preview', sessionId, target })
+  }
+
+  readonly closeDialog = (): void => this.dialog.set(undefined)
 
   refresh(): void {
     this.epoch.set(this.epoch.getSnapshot() + 1)

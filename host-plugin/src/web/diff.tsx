@@ -2,14 +2,21 @@ import { structuredPatch } from 'diff'
 import type { ReactNode } from 'react'
 import type { FileDiff, FileState } from '../protocol/index.ts'
 import { useApp, useWords } from './app.ts'
+import { decode, type Encoding } from './decode.ts'
 import { bytesOf, type Host } from './host.ts'
 import { Paged, Problem } from './parts.tsx'
-import { useAnswer } from './store.ts'
+import { type Answer, useAnswer } from './store.ts'
 
 const CONTEXT_LINES = 3
 /** The cost of a diff grows with the square of this. */
 const MAX_EDITED_LINES = 2000
-const UTF8 = new TextDecoder()
+const MAX_SHOWN_BYTES = 8 * 2 ** 20
+
+/** Lines as in a unified diff, each after its sign. */
+interface Listing {
+  readonly lines: readonly string[]
+  readonly encodings: readonly Encoding[]
+}
 
 function signed(sign: string, text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g)?.map((line) => sign + line.replace(/\n$/, '')) ?? []
@@ -18,21 +25,7 @@ function signed(sign: string, text: string): string[] {
 /** An empty range names the line before it. */
 const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`
 
-/** The lines of a unified diff, one character to a byte, or nothing where the host found no text to compare. */
-async function linesOf(
-  host: Host,
-  sessionId: string,
-  diff: FileDiff,
-  signal: AbortSignal,
-): Promise<string[] | undefined> {
-  const sides = [diff.before, diff.after]
-  if (!diff.lines && sides.some(({ kind }) => kind === 'file' || kind === 'unheld')) return undefined
-  // Bytes are compared, since two texts that are not UTF-8 may decode alike.
-  const binaryOf = async (side: FileState): Promise<string> => {
-    if (side.kind === 'link') return String.fromCharCode(...new TextEncoder().encode(`${side.target}\n`))
-    return side.kind === 'file' ? atob((await host.call('content', { sessionId, hash: side.hash }, signal)).base64) : ''
-  }
-  const [before, after] = await Promise.all([binaryOf(diff.before), binaryOf(diff.after)])
+function diffLines(before: string, after: string): string[] {
   const patch = structuredPatch('', '', before, after, '', '', {
     context: CONTEXT_LINES,
     maxEditLength: MAX_EDITED_LINES,
@@ -45,24 +38,81 @@ async function linesOf(
   ])
 }
 
-/** From the file as it is to the file as it would be. DSH's own `DiffBlock` compares nothing. */
+async function compare(
+  host: Host,
+  sessionId: string,
+  diff: FileDiff,
+  signal: AbortSignal,
+): Promise<Listing | undefined> {
+  const sides = [diff.before, diff.after]
+  if (sides.some((side) => side.kind === 'unheld' || (side.kind === 'file' && side.size > MAX_SHOWN_BYTES)))
+    return undefined
+  const read = async (side: FileState): Promise<ReturnType<typeof decode>> =>
+    side.kind === 'file'
+      ? decode(bytesOf((await host.call('content', { sessionId, hash: side.hash }, signal)).base64))
+      : { text: side.kind === 'link' ? `${side.target}\n` : '', encoding: 'UTF-8' }
+  const [before, after] = await Promise.all(sides.map(read))
+  return before && after && { lines: diffLines(before.text, after.text), encodings: [before.encoding, after.encoding] }
+}
+
+function Lines({
+  label,
+  answer,
+  empty,
+}: {
+  label: string
+  answer: Answer<Listing | undefined>
+  empty: string
+}): ReactNode {
+  const t = useWords()
+  const { value, refusal, pending } = answer
+  if (refusal && !pending) return <Problem refusal={refusal} />
+  const remark = (text: string): ReactNode => (
+    <p key={text} className="rewind-quiet rewind-indented">
+      {text}
+    </p>
+  )
+  if (pending || !value) return remark(t(pending ? 'loading' : 'notText'))
+  const foreign = [...new Set(value.encodings)].filter((encoding) => encoding !== 'UTF-8')
+  return (
+    <>
+      {foreign.map((encoding) => remark(encoding === 'bytes' ? t('shownAsBytes') : t('shownAs', encoding)))}
+      {value.lines.length === 0 ? (
+        remark(empty)
+      ) : (
+        <section className="rewind-diff" aria-label={label}>
+          <Paged items={value.lines}>
+            {(line, index) => (
+              <div key={index} data-sign={line[0]}>
+                {line}
+              </div>
+            )}
+          </Paged>
+        </section>
+      )}
+    </>
+  )
+}
+
+/** DSH's own `DiffBlock` compares nothing. */
 export function Diff({ sessionId, diff }: { sessionId: string; diff: FileDiff }): ReactNode {
   const { host } = useApp()
   const t = useWords()
-  const key = JSON.stringify([diff.before, diff.after])
-  const { value: lines, refusal, pending } = useAnswer(key, (signal) => linesOf(host, sessionId, diff, signal))
-  if (refusal && !pending) return <Problem refusal={refusal} />
-  if (pending || !lines?.length)
-    return <p className="rewind-diff rewind-quiet">{t(pending ? 'loading' : lines ? 'sameText' : 'notText')}</p>
-  return (
-    <section className="rewind-diff" aria-label={t('diffOf', diff.label)}>
-      <Paged items={lines}>
-        {(line, index) => (
-          <div key={index} data-sign={line[0]}>
-            {UTF8.decode(bytesOf(line))}
-          </div>
-        )}
-      </Paged>
-    </section>
+  const answer = useAnswer(JSON.stringify([diff.before, diff.after]), (signal) =>
+    compare(host, sessionId, diff, signal),
   )
+  return <Lines label={t('diffOf', diff.label)} answer={answer} empty={t('sameText')} />
+}
+
+/** One file, whole. */
+export function FileText(props: {
+  label: string
+  size: number
+  read(signal: AbortSignal): Promise<{ base64: string }>
+}): ReactNode {
+  const answer = useAnswer(undefined, async (signal) => {
+    const file = props.size > MAX_SHOWN_BYTES ? undefined : decode(bytesOf((await props.read(signal)).base64))
+    return file && { lines: signed(' ', file.text), encodings: [file.encoding] }
+  })
+  return <Lines label={props.label} answer={answer} empty={useWords()('emptyFile')} />
 }

@@ -1,6 +1,6 @@
 import { Button, DisclosureRow } from '@deepseek-ai/dsh-client-ui-primitives'
 import { type ReactNode, useState } from 'react'
-import { FOLD_ID_PREFIX } from '../protocol/index.ts'
+import { FOLD_ID_PREFIX, moveText } from '../protocol/index.ts'
 import { useApp, usePageView, useWords } from './app.ts'
 import { Icon } from './parts.tsx'
 import type { NodeProps } from './shell.ts'
@@ -51,7 +51,7 @@ export function FoldRow({ sessionId, node }: NodeProps): ReactNode {
   return (
     <DisclosureRow
       icon={<Icon name="fold" size={14} />}
-      title={t('fold')}
+      title={t('folded')}
       open={open}
       expandable
       expandOnRowClick
@@ -66,9 +66,9 @@ export function FoldRow({ sessionId, node }: NodeProps): ReactNode {
           <Button
             variant="outline"
             size="sm"
-            onClick={() => app.request.set({ sessionId, target: { kind: 'unfold', foldId: fold.id } })}
+            onClick={() => app.preview(sessionId, { kind: 'unfold', foldId: fold.id })}
           >
-            {t('unfold')}
+            {moveText(t.locale, 'unfold', 'confirm')}
           </Button>
         )}
       </div>

@@ -3,6 +3,7 @@ import {
   type PageInfo,
   type PageMethod,
   type PageReply,
+  type PageReport,
   type Params,
   type Result,
   RewindError,
@@ -31,6 +32,10 @@ export class Host {
     return (await this.send((await this.greet()).route, method, params, signal)) as Result<M>
   }
 
+  async report(report: PageReport): Promise<void> {
+    await this.send((await this.greet()).route, 'report', report)
+  }
+
   /** Finds the route that this DSH let the host mount. A failure is not kept, as DSH may be restarting. */
   private greet(): Promise<{ route: Route; info: PageInfo }> {
     const hello = async (route: Route) => ({ route, info: (await this.send(route, 'hello', {})) as PageInfo })
@@ -52,7 +57,6 @@ export class Host {
   }
 }
 
-/** From a string with one character to a byte, as `atob` gives. */
-export function bytesOf(binary: string): Uint8Array<ArrayBuffer> {
-  return Uint8Array.from(binary, (char) => char.charCodeAt(0))
+export function bytesOf(base64: string): Uint8Array<ArrayBuffer> {
+  return Uint8Array.from(atob(base64), (char) => char.charCodeAt(0))
 }

@@ -11,7 +11,7 @@ export function followLinks(app: App, { list }: Services['sessions'], open: (id:
     history.replaceState(history.state, '', location.pathname + location.search)
     try {
       if (Object.hasOwn(byId, id)) open(id)
-      else app.refusal.set({ code: 'NO_SUCH_SESSION', subject: id })
+      else app.dialog.set({ kind: 'refusal', refusal: { code: 'NO_SUCH_SESSION', subject: id } })
     } catch (error) {
       report(error)
     }

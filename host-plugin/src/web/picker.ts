@@ -1,24 +1,44 @@
-import type { SessionView, Target } from '../protocol/index.ts'
-import type { App } from './app.ts'
+import { branchTitle, endingText, fileTree, type SessionView, type Target, titleText } from '../protocol/index.ts'
+import type { App, OpenDialog } from './app.ts'
 import type { PickerOption, Services } from './shell.ts'
-import { timeText, type Words, wordsIn } from './words.ts'
+import { type Words, wordsIn } from './words.ts'
 
 const LABEL_CHARS = 200
 
-function optionsOf({ messages, branches, canUndo }: SessionView, t: Words): PickerOption[] {
-  const option = (target: Target, label: string, detail = '') => ({ id: JSON.stringify(target), label, detail })
-  const start = (text = ''): string => text.trim().slice(0, LABEL_CHARS) || t('noText')
+/** DSH searches labels and details alike, so a detail has no date or count that a typed number would match. */
+function optionsOf(sessionId: string, { messages, branches, undoes }: SessionView, t: Words): PickerOption[] {
+  const { locale } = t
+  const option = (dialog: OpenDialog, label: string, detail = '') => ({ id: JSON.stringify(dialog), label, detail })
+  const preview = (target: Target): OpenDialog => ({ kind: 'preview', sessionId, target })
   return [
-    ...messages.map(({ id, text, time, files }) =>
+    ...messages.map(({ id, text, files }, index) =>
       option(
-        { kind: 'recall', messageId: id },
-        start(text),
-        t('messageDetail', timeText(t.locale, time), files.length),
+        preview({ kind: 'recall', messageId: id }),
+        `${index + 1}. ${titleText(locale, text, LABEL_CHARS)}`,
+        fileTree(locale, files)
+          .slice(0, 3)
+          .map(({ name }) => name)
+          .join(', '),
       ),
     ),
-    ...(canUndo ? [option({ kind: 'undo' }, t('undoTitle'))] : []),
-    ...branches.map(({ id, leftAt, messages }) =>
-      option({ kind: 'switch', branchId: id }, t('branch', start(messages[0]?.text)), timeText(t.locale, leftAt)),
+    ...(undoes
+      ? [
+          option(
+            preview({ kind: 'undo', operationId: undoes.operationId }),
+            t('undoTitle'),
+            titleText(locale, undoes.title),
+          ),
+        ]
+      : []),
+    ...(messages.length > 0
+      ? [option({ kind: 'steps', sessionId }, t('pickSteps')), option({ kind: 'fold', sessionId }, t('pickFold'))]
+      : []),
+    ...branches.map((branch) =>
+      option(
+        preview({ kind: 'switch', branchId: branch.id }),
+        t('branch', branchTitle(locale, branch)),
+        endingText(locale, branch.ending),
+      ),
     ),
   ]
 }
@@ -31,8 +51,8 @@ export function decorateCommand(app: App, commandUi: Services['commandUi'], name
     ui: {
       kind: 'popupSelect',
       options: async ({ sessionId }, signal) =>
-        optionsOf(await app.host.call('view', { sessionId }, signal), wordsIn(app.locale.getSnapshot())),
-      onSelect: ({ id }, { sessionId }) => app.request.set({ sessionId, target: JSON.parse(id) }),
+        optionsOf(sessionId, await app.host.call('view', { sessionId }, signal), wordsIn(app.locale.getSnapshot())),
+      onSelect: ({ id }) => app.dialog.set(JSON.parse(id)),
     },
   })
 }

@@ -1,84 +1,87 @@
-import { memo, type ReactNode, useState } from 'react'
-import { diffText, type Plan, type PlanRow, rowText, statusLetter } from '../protocol/index.ts'
+import { type ReactNode, useMemo } from 'react'
+import { type Plan, type PlanOptions, type PreviewRow, previewRows, sentences } from '../protocol/index.ts'
 import { useWords } from './app.ts'
 import { Diff } from './diff.tsx'
-import { Paged } from './parts.tsx'
+import { Paged, TreeRow } from './parts.tsx'
 
-/** The boxes that the user has set, by path. */
-export type Ticks = ReadonlyMap<string, boolean>
-type OnTick = (paths: readonly string[], ticked: boolean) => void
-
-interface RowProps {
+interface Context {
   readonly sessionId: string
-  readonly row: PlanRow
-  readonly ticked: boolean
-  readonly onTick: OnTick
+  tickedOf(row: PreviewRow): PreviewRow['ticked']
+  onTick(keys: readonly string[], ticked: boolean): void
 }
 
-const Row = memo(function Row({ sessionId, row, ticked, onTick }: RowProps): ReactNode {
-  const { locale } = useWords()
-  const [open, setOpen] = useState(false)
+function TickBox({ row, context }: { row: PreviewRow; context: Context }): ReactNode {
+  if (row.keys.length === 0) return <span className="rewind-no-box" />
+  const ticked = context.tickedOf(row)
   return (
-    <li className="rewind-file" data-action={row.action}>
-      <div className="rewind-line">
-        <input
-          type="checkbox"
-          aria-label={row.label}
-          checked={ticked}
-          disabled={row.action === 'gap'}
-          onChange={(event) => onTick([row.path], event.target.checked)}
-        />
-        <button type="button" className="rewind-opener" aria-expanded={open} onClick={() => setOpen(!open)}>
-          <span className="rewind-letter">{row.action === 'gap' ? '?' : statusLetter(row)}</span>
-          <span className="rewind-path">{row.label}</span>
-          <span className="rewind-quiet">{diffText(locale, row)}</span>
-          <span className="rewind-fate">{rowText(locale, row)}</span>
-        </button>
-      </div>
-      {open && <Diff sessionId={sessionId} diff={row} />}
-    </li>
+    <input
+      type="checkbox"
+      aria-label={row.kind === 'file' ? row.files[0]?.label : row.name}
+      ref={(box) => {
+        if (box) box.indeterminate = ticked === 'some'
+      }}
+      checked={ticked === 'all'}
+      onChange={(event) => context.onTick(row.keys, event.target.checked)}
+    />
   )
-})
+}
 
-/** A box follows the click at once, and the plan once the host has answered. */
-export function PlanFiles({
-  plan,
-  pending,
-  onTick,
-}: {
-  plan: Plan
-  pending: Ticks | undefined
-  onTick: OnTick
-}): ReactNode {
+function Row({ row, context }: { row: PreviewRow; context: Context }): ReactNode {
   const t = useWords()
-  if (plan.rows.length === 0) return <p className="rewind-quiet">{t('noFiles')}</p>
-  const isTicked = (row: PlanRow): boolean => pending?.get(row.path) ?? row.ticked
-  const choices = plan.rows.filter((row) => row.action !== 'gap')
-  const count = choices.filter(isTicked).length
+  const file = row.kind === 'file' ? row.files[0] : undefined
+  const stays = row.ticked === 'none' && (row.advice !== '' || row.kind === 'unit')
+  const opens = file ? (
+    <>
+      {!file.ticked && (
+        <p className="rewind-quiet rewind-indented">{t(row.keys.length > 0 ? 'staysUnlessTicked' : 'stays')}</p>
+      )}
+      {(file.ticked || row.keys.length > 0) && <Diff sessionId={context.sessionId} diff={file} />}
+    </>
+  ) : (
+    row.children.length > 0 && <Rows rows={row.children} context={context} />
+  )
+  const label = (
+    <>
+      {row.badge && <span className="rewind-badge">{row.badge}</span>}
+      <span className={row.kind === 'file' || row.kind === 'folder' ? 'rewind-path' : 'rewind-name'}>{row.name}</span>
+      <span className="rewind-quiet">{row.size}</span>
+      <span className="rewind-reason" data-tone={stays ? 'warning' : undefined}>
+        {row.advice ? sentences(t.locale, t('sentence', row.reason), row.advice) : row.reason}
+      </span>
+    </>
+  )
   return (
-    <div className="rewind-files">
-      <label className="rewind-line">
-        <input
-          type="checkbox"
-          ref={(box) => {
-            if (box) box.indeterminate = count > 0 && count < choices.length
-          }}
-          checked={count > 0}
-          disabled={choices.length === 0}
-          onChange={(event) =>
-            onTick(
-              choices.map(({ path }) => path),
-              event.target.checked,
-            )
-          }
-        />
-        {t('ticked', count, plan.rows.length)}
-      </label>
-      <ul>
-        <Paged items={plan.rows}>
-          {(row) => <Row key={row.path} sessionId={plan.sessionId} row={row} ticked={isTicked(row)} onTick={onTick} />}
-        </Paged>
-      </ul>
-    </div>
+    <TreeRow open={row.open} before={<TickBox row={row} context={context} />} label={label}>
+      {opens}
+    </TreeRow>
+  )
+}
+
+function Rows({ rows, context }: { rows: readonly PreviewRow[]; context: Context }): ReactNode {
+  return (
+    <ul>
+      <Paged items={rows}>{(row) => <Row key={row.id} row={row} context={context} />}</Paged>
+    </ul>
+  )
+}
+
+interface Props extends Pick<Context, 'onTick'> {
+  readonly plan: Plan
+  /** The choices that the host has yet to answer. A box follows the click at once. */
+  readonly pending: PlanOptions | undefined
+}
+
+export function PlanFiles({ plan, pending, onTick }: Props): ReactNode {
+  const { locale } = useWords()
+  const rows = useMemo(() => previewRows(locale, plan), [locale, plan])
+  const [tick, untick] = [new Set(pending?.tick), new Set(pending?.untick)]
+  const tickedOf = ({ keys, ticked }: PreviewRow): PreviewRow['ticked'] =>
+    keys.every((key) => tick.has(key)) ? 'all' : keys.every((key) => untick.has(key)) ? 'none' : ticked
+  return (
+    rows.length > 0 && (
+      <div className="rewind-files">
+        <Rows rows={rows} context={{ sessionId: plan.sessionId, tickedOf, onTick }} />
+      </div>
+    )
   )
 }

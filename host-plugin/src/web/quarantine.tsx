@@ -1,56 +1,172 @@
-import { Button, Modal } from '@deepseek-ai/dsh-client-ui-primitives'
+import { Button } from '@deepseek-ai/dsh-client-ui-primitives'
 import { type ReactNode, useState } from 'react'
-import { type Params, type QuarantineSlot, type Refusal, toRefusal } from '../protocol/index.ts'
+import {
+  amountText,
+  dotted,
+  type FileNode,
+  fileTree,
+  type QuarantinedFile,
+  type QuarantineSlot,
+  type Refusal,
+  sizeText,
+  slotTitle,
+  timeText,
+  toRefusal,
+  versionText,
+} from '../protocol/index.ts'
 import { useApp, useWords } from './app.ts'
-import { Paged, Problem } from './parts.tsx'
+import { FileText } from './diff.tsx'
+import { Dialog } from './modal.tsx'
+import { Paged, Problem, TreeRow } from './parts.tsx'
 import { useAnswer, useStore } from './store.ts'
-import { sizeText, timeText } from './words.ts'
 
-interface Discard {
-  /** What the confirmation names. */
-  readonly subject: string
-  readonly requests: readonly Params<'quarantineDiscard'>[]
+interface ActionProps {
+  readonly kind: 'discard' | 'putBack'
+  readonly label?: string
+  /** What it acts on: a name, and what tells it from others of that name. */
+  readonly name: string
+  readonly detail: string
+  run(): Promise<unknown>
+  onFailure(failure: Refusal | undefined): void
 }
 
-function SessionFiles({ slots, onDiscard }: { slots: QuarantineSlot[]; onDiscard(discard: Discard): void }): ReactNode {
+/** A button that asks before it acts. */
+function Action({ kind, label, name, detail, run, onFailure }: ActionProps): ReactNode {
+  const app = useApp()
   const t = useWords()
+  const [asking, setAsking] = useState(false)
+  const close = (): void => setAsking(false)
+  const confirm = async (): Promise<void> => {
+    close()
+    onFailure(undefined)
+    await run().catch((error) => onFailure(toRefusal(error)))
+    app.refresh()
+  }
+  const footer = (
+    <>
+      <Button variant="outline" onClick={close}>
+        {t('cancel')}
+      </Button>
+      <Button variant="primary" onClick={confirm}>
+        {t(kind)}
+      </Button>
+    </>
+  )
+  return (
+    <>
+      <Button size="sm" aria-label={label ?? `${t(kind)} ${name}`} onClick={() => setAsking(true)}>
+        {label ?? t(kind)}
+      </Button>
+      {asking && (
+        <Dialog title={t(`${kind}Title`)} footer={footer} onClose={close}>
+          <blockquote>{`${name}\n${detail}`}</blockquote>
+          <p>{t(`${kind}Warning`)}</p>
+        </Dialog>
+      )}
+    </>
+  )
+}
+
+function FileRow({ slot, file, name }: { slot: QuarantineSlot; file: QuarantinedFile; name: string }): ReactNode {
+  const { host } = useApp()
+  const { locale } = useWords()
+  const [failure, setFailure] = useState<Refusal>()
+  const id = { sessionId: slot.sessionId, slot: slot.slot, name: file.name }
+  const facts = dotted(sizeText(file.size), versionText(locale, file))
+  const about = {
+    name: file.label,
+    detail: dotted(slotTitle(locale, slot), timeText(locale, slot.time), facts),
+    onFailure: setFailure,
+  }
+  const label = (
+    <>
+      <span className="rewind-path">{name}</span>
+      <span className="rewind-quiet">{facts}</span>
+    </>
+  )
+  const buttons = (
+    <>
+      <Action kind="putBack" {...about} run={() => host.call('quarantinePutBack', id)} />
+      <Action kind="discard" {...about} run={() => host.call('quarantineDiscard', id)} />
+    </>
+  )
+  return (
+    <TreeRow label={label} after={buttons} below={<Problem refusal={failure} />}>
+      <FileText label={file.label} size={file.size} read={(signal) => host.call('quarantineRead', id, signal)} />
+    </TreeRow>
+  )
+}
+
+function Files({ slot, nodes }: { slot: QuarantineSlot; nodes: readonly FileNode<QuarantinedFile>[] }): ReactNode {
+  const { locale } = useWords()
+  const row = ({ kind, id, name, files, open, children }: FileNode<QuarantinedFile>): ReactNode => {
+    if (kind === 'file' && files[0]) return <FileRow key={files[0].name} slot={slot} file={files[0]} name={name} />
+    const label = (
+      <>
+        <span className="rewind-path">{name}</span>
+        <span className="rewind-quiet">{amountText(locale, files)}</span>
+      </>
+    )
+    return (
+      <TreeRow key={id} open={open} label={label}>
+        <Files slot={slot} nodes={children} />
+      </TreeRow>
+    )
+  }
+  return (
+    <ul>
+      <Paged items={nodes}>{row}</Paged>
+    </ul>
+  )
+}
+
+function SessionFiles({ slots }: { slots: QuarantineSlot[] }): ReactNode {
+  const { host } = useApp()
+  const t = useWords()
+  const { locale } = t
+  const [failure, setFailure] = useState<Refusal>()
   const { sessionId, title, cwd } = slots[0] as QuarantineSlot
-  const files = slots.flatMap(({ slot, time, files }) => files.map((file) => ({ ...file, slot, time })))
-  const total = t('total', files.length, sizeText(files.reduce((sum, { size }) => sum + size, 0)))
+  const total = amountText(
+    locale,
+    slots.flatMap(({ files }) => files),
+  )
   const name = title || sessionId
   // By slot, so that what was quarantined after this list was read is not discarded unseen.
-  const all = { subject: `${name} · ${total}`, requests: slots.map(({ slot }) => ({ sessionId, slot })) }
+  const discardAll = async (): Promise<void> => {
+    for (const { slot } of slots) await host.call('quarantineDiscard', { sessionId, slot })
+  }
+  const slotRow = (slot: QuarantineSlot): ReactNode => {
+    const label = (
+      <>
+        <span className="rewind-name">{slotTitle(locale, slot)}</span>
+        <span className="rewind-quiet">{dotted(timeText(locale, slot.time), amountText(locale, slot.files))}</span>
+      </>
+    )
+    return (
+      <TreeRow key={slot.slot} open label={label}>
+        <Files slot={slot} nodes={fileTree(locale, slot.files)} />
+      </TreeRow>
+    )
+  }
   return (
     <section className="rewind-files" aria-label={name}>
       <header className="rewind-line">
-        <div className="rewind-grow">
+        <div>
           <h3>{name}</h3>
-          <p className="rewind-quiet">
-            {total} · {cwd}
-          </p>
+          <p className="rewind-quiet">{dotted(total, cwd)}</p>
+          <Problem refusal={failure} />
         </div>
-        <Button variant="outline" size="sm" onClick={() => onDiscard(all)}>
-          {t('discardAll')}
-        </Button>
+        <Action
+          kind="discard"
+          label={t('discardAll')}
+          name={name}
+          detail={total}
+          run={discardAll}
+          onFailure={setFailure}
+        />
       </header>
       <ul>
-        <Paged items={files}>
-          {({ slot, name, label, size, time }) => (
-            <li key={`${slot}/${name}`} className="rewind-file rewind-line">
-              <span className="rewind-path rewind-grow">{label}</span>
-              <span className="rewind-quiet">
-                {sizeText(size)} · {timeText(t.locale, time)}
-              </span>
-              <Button
-                size="sm"
-                aria-label={t('discardOne', label)}
-                onClick={() => onDiscard({ subject: label, requests: [{ sessionId, slot, name }] })}
-              >
-                {t('discard')}
-              </Button>
-            </li>
-          )}
-        </Paged>
+        <Paged items={slots}>{slotRow}</Paged>
       </ul>
     </section>
   )
@@ -60,26 +176,12 @@ function SessionFiles({ slots, onDiscard }: { slots: QuarantineSlot[]; onDiscard
 export function Quarantine(): ReactNode {
   const app = useApp()
   const t = useWords()
-  const [asked, setAsked] = useState<Discard>()
-  const [failure, setFailure] = useState<Refusal>()
   const { value, refusal } = useAnswer(useStore(app.epoch), (signal) =>
     Promise.all([app.host.info(), app.host.call('quarantine', {}, signal)]),
   )
   const [info, slots] = value ?? []
   const bySession = new Map<string, QuarantineSlot[]>()
   for (const slot of slots ?? []) bySession.set(slot.sessionId, [...(bySession.get(slot.sessionId) ?? []), slot])
-
-  const close = (): void => setAsked(undefined)
-  const discard = async ({ requests }: Discard): Promise<void> => {
-    close()
-    setFailure(undefined)
-    try {
-      for (const request of requests) await app.host.call('quarantineDiscard', request)
-    } catch (error) {
-      setFailure(toRefusal(error))
-    }
-    app.refresh()
-  }
   return (
     <div className="rewind-body rewind-settings">
       <h2>{t('quarantine')}</h2>
@@ -88,34 +190,11 @@ export function Quarantine(): ReactNode {
           {t('quarantineAbout')} <span className="rewind-path">{info.quarantineFolder}</span>
         </p>
       )}
-      <Problem refusal={refusal ?? failure} />
+      <Problem refusal={refusal} />
       {!refusal && bySession.size === 0 && <p>{t(slots ? 'quarantineEmpty' : 'loading')}</p>}
       {[...bySession].map(([sessionId, slots]) => (
-        <SessionFiles key={sessionId} slots={slots} onDiscard={setAsked} />
+        <SessionFiles key={sessionId} slots={slots} />
       ))}
-      {asked && (
-        <Modal
-          open
-          onClose={close}
-          title={t('discardTitle')}
-          closeLabel={t('close')}
-          footer={
-            <>
-              <Button variant="outline" autoFocus onClick={close}>
-                {t('cancel')}
-              </Button>
-              <Button variant="primary" onClick={() => discard(asked)}>
-                {t('discard')}
-              </Button>
-            </>
-          }
-        >
-          <div className="rewind-body">
-            <blockquote>{asked.subject}</blockquote>
-            <p>{t('discardWarning')}</p>
-          </div>
-        </Modal>
-      )}
     </div>
   )
 }

@@ -13,6 +13,7 @@ type Selector<State> = <T>(select: (state: State) => T) => T
 export interface ChatNode {
   /** For a message, its id. */
   readonly id: string
+  readonly kind: string
   readonly anchorSeq: number
 }
 
@@ -25,6 +26,8 @@ export interface InputState {
   readonly draft: string
   /** Anything but `plain` is a command being typed, or a submission that will clear the draft. */
   readonly phase: string
+  readonly imageIds?: readonly string[]
+  readonly attachmentIds?: readonly string[]
 }
 
 export interface InputActions {
@@ -35,7 +38,7 @@ export interface InputActions {
   removeAttachment?(id: string): void
 }
 
-/** What each component in a session's slot is given. The chat has a hook of its own from 0.1.2 on. */
+/** What each component in a session's slot is given. */
 export interface SessionProps {
   readonly sessionId: string
   readonly useSession: Selector<{ chat: Chat; hasMore: boolean; loadingOlder: boolean; running: boolean }>
@@ -49,22 +52,20 @@ export interface NodeProps extends SessionProps {
   readonly node: ChatNode
 }
 
-export interface SlotEntry {
-  readonly component: ComponentType<NodeProps>
-  readonly options: { readonly key?: string; readonly priority?: number }
-  readonly locale?: string
-  readonly inject?: unknown
-  readonly children?: unknown
-  readonly store?: unknown
+export interface CommandProps {
+  readonly node: {
+    readonly name: string
+    readonly args: string | null
+    /** `null` while it runs. */
+    readonly outcome: { readonly kind: 'success' | 'error'; readonly text?: string } | null
+  }
 }
 
-interface SlotOptions {
+export interface SlotOptions {
   readonly name: string
   readonly id?: string
   readonly key?: string
   readonly order?: number
-  readonly priority?: number
-  readonly locale?: string
   label?(): string
 }
 
@@ -82,8 +83,6 @@ export interface Services {
   slots: {
     inject(name: string, fill: () => () => void): void
     register<Props>(options: SlotOptions, component: ComponentType<Props>): () => void
-    entries(name: string): readonly SlotEntry[]
-    subscribe(name: string, listener: () => void): () => void
   }
   connection: {
     rpc: {
@@ -133,8 +132,8 @@ export function report(error: unknown): void {
   console.warn(`${PACKAGE_NAME}: ${messageOf(error)}`)
 }
 
-/** Sets up one feature once the page has these services. A throw that reached DSH would replace the whole page. */
-export function feature<K extends keyof Services>(
+/** Calls `setUp` once the page has these services. A throw that reached DSH would replace the whole page. */
+export function whenOffered<K extends keyof Services>(
   shell: Shell,
   names: K[],
   setUp: (scope: Shell & Pick<Services, K>) => unknown,
@@ -149,13 +148,26 @@ export function fill<Props>(
   { slots }: Pick<Services, 'slots'>,
   options: SlotOptions,
   part: ComponentType<Props>,
+  onFilled: () => void,
 ): void {
   slots.inject(options.name, () => {
     try {
-      return slots.register(options, part)
+      const remove = slots.register(options, part)
+      onFilled()
+      return remove
     } catch (error) {
       report(error)
       return () => {}
     }
   })
+}
+
+/** The chat has a hook of its own from 0.1.2 on. */
+export function useChat<T>({ useChat, useSession }: SessionProps, select: (chat: Chat) => T): T {
+  return useChat ? useChat(select) : useSession((session) => select(session.chat))
+}
+
+/** The part of the page that shows the session in whose header `element` is. A later DSH can show two side by side. */
+export function paneOf(element: Element | null): Element {
+  return element?.closest(':has([data-conversation-scroll])') ?? document.body
 }

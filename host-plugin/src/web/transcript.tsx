@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useLayoutEffect, useMemo, useRef } from 'react'
 import { PAGE_PROJECTION, type PageRevision, type PageView, type Span, toRefusal } from '../protocol/index.ts'
 import { useApp, usePageView } from './app.ts'
-import { report, type SessionProps } from './shell.ts'
+import { paneOf, report, type SessionProps, useChat } from './shell.ts'
 import { useStore } from './store.ts'
 
 /** Fewer rows than this do not fill a window. */
@@ -35,7 +35,7 @@ function useFollowing(props: SessionProps): void {
   useEffect(() => () => app.viewOf(sessionId).set({}), [app, sessionId])
 }
 
-/** The host's spans. Until it has answered for the latest move, what that move may hide is held back too. */
+/** What to hide. Until the host has answered for the latest move, that is also all that the move may have taken. */
 function spansOf(view: PageView | undefined, moved: number): Span[] {
   const known = view?.hidden ?? []
   return moved < (view?.length ?? 0) ? known : [...known, [view ? moved : 0, Number.POSITIVE_INFINITY]]
@@ -77,15 +77,13 @@ function useBackfill(
 
 /** Hides the rows that are not part of the conversation. No call of DSH's can, so a style sheet does. */
 export function Transcript(props: SessionProps): ReactNode {
-  const { sessionId, useSession } = props
-  const useChat: NonNullable<SessionProps['useChat']> =
-    props.useChat ?? ((select) => useSession((session) => select(session.chat)))
+  const { sessionId } = props
   useFollowing(props)
   const { view, refusal } = usePageView(sessionId)
   const revision = useRevision(props)
   const moved = refusal ? -1 : (revision?.moved ?? -1)
-  const order = useChat((chat) => chat.order)
-  const nodes = useChat((chat) => chat.nodes)
+  const order = useChat(props, (chat) => chat.order)
+  const nodes = useChat(props, (chat) => chat.nodes)
   const hidden = useMemo(() => {
     const spans = spansOf(view, moved)
     return order.filter((key) => {
@@ -96,10 +94,10 @@ export function Transcript(props: SessionProps): ReactNode {
   const settled = view !== undefined && moved < view.length && view.hidden.length > 0
   useBackfill(props, settled, order[0], order.length - hidden.length)
 
-  // Keys repeat between sessions, and a later DSH can show two side by side.
+  // Keys repeat between sessions, so the rules hold for this session's pane alone.
   const sheet = useRef<HTMLStyleElement>(null)
   useLayoutEffect(() => {
-    const root = sheet.current?.closest(':has([data-conversation-scroll])') ?? document.body
+    const root = paneOf(sheet.current)
     root.setAttribute(SCOPE, sessionId)
     return () => root.removeAttribute(SCOPE)
   }, [sessionId])

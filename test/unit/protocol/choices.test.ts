@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
-import { planAgain, stopAndPlan, withTicks } from '../../../host-plugin/src/protocol/index.ts'
-import { conflict, holding, leaving, plan, row } from './plans.ts'
+import { planAgain, withTicks } from '../../../host-plugin/src/protocol/index.ts'
+import { conflict, holding, plan } from './plans.ts'
 
 const asking = (options) => ({ sessionId: 's', target: { kind: 'undo' }, options })
 
@@ -27,30 +27,5 @@ describe("the user's choices", () => {
       now.plan.rows.map(({ ticked }) => ticked),
       [true, false],
     )
-  })
-
-  const agreedAfterStop = async (next) => {
-    let stopped = false
-    const busy = plan({ busy: 'a turn', rows: [conflict('seen')], coverage: leaving('conflict', 'seen') })
-    const host = {
-      stop: async () => {
-        stopped = true
-      },
-      plan: async () => (stopped ? plan(next) : busy),
-    }
-    return (await stopAndPlan(host, { request: asking({}), plan: busy })).agreed
-  }
-
-  it('cover what the agent did until it stopped', async () => {
-    assert.equal(
-      await agreedAfterStop({ rows: [conflict('seen'), row('more')], coverage: leaving('conflict', 'seen') }),
-      true,
-    )
-  })
-
-  it('do not cover a new conflict, a new message or work that goes on', async () => {
-    assert.equal(await agreedAfterStop({ coverage: leaving('conflict', 'seen', 'new') }), false)
-    assert.equal(await agreedAfterStop({ messages: { removed: 2, restored: 0 } }), false)
-    assert.equal(await agreedAfterStop({ busy: 'a turn' }), false)
   })
 })

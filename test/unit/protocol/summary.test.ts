@@ -24,7 +24,20 @@ describe('what is said of a plan', () => {
   })
 
   it('says that an undone message is back', () => {
-    assert.equal(told({ target: { kind: 'undo' }, messages: { removed: 0, restored: 1 } }).text, '“M2” is back.')
+    assert.equal(told({ target: { kind: 'undo' }, undoes: { kind: 'recall' } }).text, '“M2” is back.')
+  })
+
+  it('names the step, the file and the hunk', () => {
+    const rows = [row('a')]
+    assert.equal(told({ target: { kind: 'recall', step: 2 } }).text, 'Back to before step 2 of “M2”.')
+    assert.equal(
+      told({ target: { kind: 'undo' }, undoes: { kind: 'recall', step: 2 } }).text,
+      'Step 2 of “M2” is back.',
+    )
+    assert.equal(
+      told({ rows, target: { kind: 'revert', paths: ['/w/src/a.ts'], line: 7 } }).text,
+      'Reverted changes of “M2” at a.ts:7.',
+    )
   })
 
   it('warns of each shortfall that has no row', () => {

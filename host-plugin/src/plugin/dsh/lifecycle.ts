@@ -61,19 +61,28 @@ export interface Command {
   readonly name: string
   readonly description: string
   readonly hint: string
+  /** Calls `listener` whenever `description` has changed. */
+  onReworded(listener: () => void): void
   /** Gives the answer, or throws the refusal. */
   run(agent: Agent, input: string, signal: AbortSignal): Promise<string>
 }
 
-export function registerCommand(ctx: Context, { name, description, hint, run }: Command): void {
-  ctx.get('commands')?.register({
-    name,
-    description,
-    input: { hint },
-    handler: ({ agent, rawInput, signal }) =>
-      run(agent, rawInput, signal).then(
-        (text) => ({ kind: 'success', text }),
-        (error: unknown) => ({ kind: 'error', text: messageOf(error) }),
-      ),
+export function registerCommand(ctx: Context, command: Command): void {
+  const { name, hint, run } = command
+  const register = () =>
+    ctx.get('commands')?.register({
+      name,
+      description: command.description,
+      input: { hint },
+      handler: ({ agent, rawInput, signal }) =>
+        run(agent, rawInput, signal).then(
+          (text) => ({ kind: 'success', text }),
+          (error: unknown) => ({ kind: 'error', text: messageOf(error) }),
+        ),
+    })
+  let remove = register()
+  command.onReworded(() => {
+    remove?.()
+    remove = register()
   })
 }

@@ -1,128 +1,166 @@
 import {
+  amountText,
   type Branch,
-  diffText,
+  countText,
+  dotted,
+  endingText,
+  excerpt,
+  type FoldResult,
+  fileTree,
+  type Locale,
   type MessageSummary,
-  noteText,
-  type Outcome,
-  type Plan,
+  nameSome,
+  type Phrase,
   type QuarantineSlot,
-  rowText,
-  shortfallText,
-  statusLetter,
-  verdictText,
-  workText,
+  type Step,
+  say,
+  sizeText,
+  slotTitle,
+  stepText,
+  titleText,
+  tryText,
+  versionText,
 } from '../../protocol/index.ts'
 
-// DSH logs a command's answer for good, so these name files and never quote them.
+// The command's lists. DSH logs an answer for good, so they name files and never quote them.
 
-const MOST_LINES = 200
+export const MOST_LINES = 200
 const QUOTED_CHARS = 80
 
+/** Who is answered: in which language, and what the command is called here. */
+export interface Reader {
+  readonly locale: Locale
+  readonly name: string
+}
+
 /** A file's name may hold a line break, and must not pass for a line of ours. */
-function oneLine(text: string): string {
+export function oneLine(text: string): string {
   return text.replace(/\p{Cc}/gu, (control) => JSON.stringify(control).slice(1, -1))
 }
 
-function quote(text: string): string {
-  const characters = [...text.trim().replace(/\s+/g, ' ')]
-  return `"${characters.slice(0, QUOTED_CHARS).join('')}${characters.length > QUOTED_CHARS ? '…' : ''}"`
+export function quote(locale: Locale, text: string): string {
+  return say(locale, ['"{0}"', '“{0}”'], titleText(locale, text, QUOTED_CHARS))
 }
 
-function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`
+export function atMost(locale: Locale, lines: readonly string[]): string[] {
+  const more = lines.length - MOST_LINES
+  const shown = lines.slice(0, MOST_LINES).map(oneLine)
+  return more > 0 ? [...shown, say(locale, ['… and {0} more', '……还有 {0} 项'], more)] : shown
 }
 
-function atMost(lines: readonly string[]): string[] {
-  return lines.length > MOST_LINES
-    ? [...lines.slice(0, MOST_LINES), `… and ${lines.length - MOST_LINES} more`]
-    : [...lines]
+function withFacts(line: string, ...facts: (string | false | undefined)[]): string {
+  const known = facts.filter(Boolean)
+  return known.length > 0 ? `${line} (${known.join(', ')})` : line
 }
 
-export function messagesText(messages: readonly MessageSummary[], name: string): string {
-  if (messages.length === 0) return 'There is no message to recall.'
-  const lines = messages.map(({ text, files, images, folded }, index) => {
-    const facts = [
-      files.length > 0 && plural(files.length, 'file'),
-      images > 0 && plural(images, 'image'),
-      folded && 'folded',
-    ].filter(Boolean)
-    return `${index + 1}. ${quote(text)}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}`
-  })
-  return [...atMost(lines), `/${name} <n> recalls one; /${name} plan <n> shows first what that would do.`].join('\n')
-}
+const FOLDED: Phrase = ['folded', '已折叠']
 
-export function branchesText(branches: readonly Branch[], name: string): string {
-  if (branches.length === 0) return 'No path has been left.'
-  const lines = branches.map(({ messages }, index) => {
-    const [first, last] = [messages.at(-1), messages[0]]
-    if (!first || !last) return `${index + 1}. where you were before the switch`
-    return `${index + 1}. ${quote(first.text)}${first === last ? '' : ` … ${quote(last.text)}`} (${plural(messages.length, 'message')})`
-  })
-  return [...atMost(lines), `/${name} switch <n> goes to the end of one.`].join('\n')
-}
+const USAGE: readonly [line: string, does: Phrase][] = [
+  ['list', ['list the messages; 1 is the newest', '列出消息；1 为最新']],
+  ['steps <n>', ['list the steps of message n', '列出消息 n 的步骤']],
+  [
+    '[plan] <n>[.<k>] [--chat-only | --files-only]',
+    ['go back to before message n, or its step k', '回到消息 n 或其第 k 步之前'],
+  ],
+  [
+    '[plan] revert <n>[.<k>] [path…]',
+    ['revert only those changes, and keep later work', '只还原这些改动，保留之后的工作'],
+  ],
+  ['[plan] undo', ['reverse your latest operation', '撤销你最近一次操作']],
+  ['branches', ['list the branches that were left', '列出已离开的分支']],
+  ['[plan] switch <n>', ['go to the end of one', '切换到某个分支的末尾']],
+  ['fold <n> [focus]', ['replace message n and all after it with a report', '用一份报告替换消息 n 及其后的内容']],
+  ['[plan] unfold', ['reopen the latest fold', '展开最近一次折叠']],
+  ['quarantine', ['list the displaced files', '列出隔离区中的文件']],
+  ['doctor', ['show versions, missing features and recent faults', '显示版本、缺少的功能和近期故障']],
+]
 
-export function quarantineText(slots: readonly QuarantineSlot[], folder: string): string {
-  if (slots.length === 0) return 'The quarantine holds nothing from this session.'
-  const lines = slots.flatMap(({ slot, operation, files }) => [
-    `${slot} (${operation})`,
-    ...files.map(({ label, size }) => `  ${oneLine(label)}  ${plural(size, 'byte')}`),
-  ])
-  return [`Quarantine: ${folder}`, ...atMost(lines)].join('\n')
-}
-
-function details({ rows, notes, coverage }: Plan, ...more: string[]): string[] {
-  // What is left undone comes first, so that a long list cannot hide it.
-  const sorted = [...rows.filter((row) => !row.ticked), ...rows.filter((row) => row.ticked)]
-  const lines = sorted.map((row) => {
-    const letter = row.ticked ? statusLetter(row) : row.action === 'conflict' ? '!' : '?'
-    return [`${letter} ${oneLine(row.label)}`, diffText('en', row), rowText('en', row)].filter(Boolean).join('  ')
-  })
-  const left = new Set(coverage.reasons.map(({ kind }) => kind))
-  const hints = [
-    left.has('conflict') && '--exact restores a conflict too.',
-    left.has('uncertain') && '--all takes uncertain changes too.',
-  ]
-  const reasons = coverage.reasons.map((reason) => shortfallText('en', reason, rows)).join('; ')
+export function usageText({ locale, name }: Reader): string {
   return [
-    ...(rows.length > 0 ? atMost(lines) : ['No file changes.']),
-    ...notes.map((note) => oneLine(noteText('en', note))),
-    ...hints.filter((hint) => hint !== false),
-    ...more,
-    oneLine(verdictText('en', coverage) + (reasons ? ` - ${reasons}` : '')),
-  ]
-}
-
-function headline({ target, scope, title, messages }: Plan): string {
-  const what = {
-    recall: scope === 'files' ? 'Files back to before' : 'Back to before',
-    revert: 'Revert of',
-    undo: 'Undo of the move at',
-    switch: 'Switch to',
-    unfold: 'Unfold of',
-  }[target.kind]
-  const counts = [
-    messages.removed > 0 && `${plural(messages.removed, 'message')} out`,
-    messages.restored > 0 && `${plural(messages.restored, 'message')} back`,
-  ]
-  return [`${what} ${quote(title)}`, ...counts.filter(Boolean)].join(' · ')
-}
-
-export function planText(plan: Plan): string {
-  const busy = plan.busy
-    ? [`The session is still working (${oneLine(workText('en', plan.busy))}), and must stop first.`]
-    : []
-  return [`Plan, nothing is changed yet: ${headline(plan)}`, ...details(plan, ...busy)].join('\n')
-}
-
-/** `recalled` is the whole text of the message that was taken back. */
-export function outcomeText({ plan, quarantined }: Outcome, recalled: string | undefined, name: string): string {
-  const after = [
-    ...(quarantined > 0 ? [`${plural(quarantined, 'file')} in the quarantine: ${plan.quarantineFolder}`] : []),
-    ...(plan.target.kind === 'recall' || plan.target.kind === 'switch' ? [`/${name} undo reverses this.`] : []),
-  ]
-  return [
-    `Done: ${headline(plan)}`,
-    ...(recalled === undefined ? [] : ['', recalled, '']),
-    ...details(plan, ...after),
+    ...USAGE.map(([line, does]) => `/${name} ${line}  ${say(locale, does)}`),
+    say(locale, [
+      'With plan, nothing is changed. Flags: --exact, --all, --keep-git, --stop.',
+      '加上 plan 则只预览，不做改动。选项：--exact、--all、--keep-git、--stop。',
+    ]),
   ].join('\n')
+}
+
+export function messagesText({ locale, name }: Reader, messages: readonly MessageSummary[]): string {
+  if (messages.length === 0) return say(locale, ['There is no message to recall.', '没有可撤回的消息。'])
+  const lines = messages.map((message, index) =>
+    withFacts(
+      `${index + 1}. ${quote(locale, message.text)}`,
+      message.files.length > 0 && countText(locale, message.files.length, 'file'),
+      message.images > 0 && countText(locale, message.images, 'image'),
+      message.folded && say(locale, FOLDED),
+      message.try && tryText(locale, message.try),
+    ),
+  )
+  const next: Phrase = [
+    '/{0} <n> recalls one; /{0} plan <n> shows first what that would do.',
+    '/{0} <n> 撤回其中一条；/{0} plan <n> 先预览其效果。',
+  ]
+  return [...atMost(locale, lines), say(locale, next, name)].join('\n')
+}
+
+export function stepsText({ locale, name }: Reader, number: number, steps: readonly Step[]): string {
+  if (steps.length === 0) return say(locale, ['Message {0} has no step.', '消息 {0} 没有步骤。'], number)
+  const lines = steps.map((step) => {
+    const files = fileTree(locale, step.files).map((node) => node.name)
+    return withFacts(
+      `${number}.${step.number} ${stepText(locale, step)}`,
+      nameSome(files, 5),
+      step.folded && say(locale, FOLDED),
+    )
+  })
+  // A bad step is mostly a late one, so a long list loses its start.
+  const skipped = lines.length - MOST_LINES
+  const next: Phrase = [
+    '/{0} {1}.<k> goes back to before a step; /{0} revert {1}.<k> reverts only its changes.',
+    '/{0} {1}.<k> 回到某一步之前；/{0} revert {1}.<k> 只还原该步的改动。',
+  ]
+  return [
+    ...(skipped > 0 ? [say(locale, ['… {0} earlier steps', '……之前还有 {0} 个步骤'], skipped)] : []),
+    ...lines.slice(-MOST_LINES).map(oneLine),
+    say(locale, next, name, number),
+  ].join('\n')
+}
+
+export function branchesText({ locale, name }: Reader, branches: readonly Branch[]): string {
+  if (branches.length === 0) return say(locale, ['No path has been left.', '没有已离开的分支。'])
+  const lines = branches.map((branch, index) => {
+    const { title, messages, step } = branch
+    const last = messages.length > 1 && messages[0] ? ` … ${quote(locale, messages[0].text)}` : ''
+    const line = withFacts(
+      `${index + 1}. ${quote(locale, title)}${last}`,
+      step !== undefined && say(locale, ['from step {0}', '从第 {0} 步起'], step),
+      messages.length > 0 && countText(locale, messages.length, 'message'),
+      branch.try && tryText(locale, branch.try),
+    )
+    return dotted(line, excerpt(endingText(locale, branch.ending), QUOTED_CHARS))
+  })
+  const next: Phrase = ['/{0} switch <n> goes to the end of one.', '/{0} switch <n> 切换到某个分支的末尾。']
+  return [...atMost(locale, lines), say(locale, next, name)].join('\n')
+}
+
+export function quarantineText({ locale }: Reader, slots: readonly QuarantineSlot[], folder: string): string {
+  if (slots.length === 0)
+    return say(locale, ['The quarantine holds nothing from this session.', '隔离区中没有此会话的文件。'])
+  const lines = slots.flatMap((slot) => [
+    `${slot.slot} (${slotTitle(locale, slot)})`,
+    ...fileTree(locale, slot.files).flatMap(({ name, files, open }) =>
+      files.length > 1 && !open
+        ? `  ${name}  ${amountText(locale, files)}`
+        : files.map((file) => `  ${file.label}  ${dotted(sizeText(file.size), versionText(locale, file))}`),
+    ),
+  ])
+  return [say(locale, ['Quarantine: {0}', '隔离区：{0}'], folder), ...atMost(locale, lines)].join('\n')
+}
+
+export function foldText({ locale, name }: Reader, { foldedNodes, foldedChars, reportChars }: FoldResult): string {
+  const phrase: Phrase = [
+    'Folded {0} messages of {1} characters into a report of {2}. /{3} unfold reopens it.',
+    '已将 {0} 条消息（{1} 个字符）折叠为 {2} 个字符的报告。/{3} unfold 可重新展开。',
+  ]
+  return say(locale, phrase, foldedNodes, foldedChars, reportChars, name)
 }

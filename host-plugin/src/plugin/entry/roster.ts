@@ -1,1 +1,0 @@
-export type { OpenSessions as Roster } from './open-sessions.ts'
