@@ -1,15 +1,18 @@
 import type { ExtensionContext } from 'vscode'
 import { registerDocuments } from './documents/provider.ts'
+import { UnsavedFiles } from './documents/unsaved.ts'
 import { registerDraftCommands } from './drafts/commands.ts'
 import { registerDraftLenses } from './drafts/lenses.ts'
 import { Drafts } from './drafts/store.ts'
+import { sweepDrafts } from './drafts/sweep.ts'
 import { Hosts } from './host/hosts.ts'
 import { reportSaves } from './host/saves.ts'
 import { Sessions } from './host/sessions.ts'
 import { registerQuarantineCommands } from './quarantine/commands.ts'
 import { registerQuarantineTree } from './quarantine/tree.ts'
-import { registerRecallCommands } from './recall/commands.ts'
+import { registerPreviewCommands, registerRecallCommands } from './recall/commands.ts'
 import { PreviewEditors } from './recall/editors.ts'
+import { Merges } from './recall/merges.ts'
 import { Preview } from './recall/preview.ts'
 import { registerPreviewTree } from './recall/tree.ts'
 import { registerSessionCommands } from './sessions/commands.ts'
@@ -24,26 +27,34 @@ export function activate(context: ExtensionContext): void {
   const hosts = new Hosts()
   const sessions = new Sessions(hosts)
   const drafts = new Drafts(context.globalStorageUri)
-  const preview = new Preview(sessions)
+  const unsaved = new UnsavedFiles(hosts)
+  const preview = new Preview(sessions, unsaved)
   const editors = new PreviewEditors(preview)
+  const merges = new Merges(preview, context.globalStorageUri)
+  const services = { hosts, sessions, drafts, unsaved, preview, editors, merges }
+  const tree = new SessionsTree(sessions, drafts)
   context.subscriptions.push(
     hosts,
     sessions,
     drafts,
     preview,
     editors,
-    registerSetup(context, hosts, sessions),
+    unsaved,
+    merges,
+    registerSetup(context, hosts, sessions, tree),
     reportSaves(hosts),
     registerBadges(),
     registerDocuments(sessions),
-    new SessionsTree(sessions, drafts),
+    tree,
     registerSessionCommands(hosts, sessions),
-    registerPreviewTree(preview, sessions),
-    registerRecallCommands({ hosts, sessions, drafts, preview, editors }),
+    registerPreviewTree(preview, sessions, unsaved),
+    registerRecallCommands(services),
+    registerPreviewCommands(services),
     registerDraftLenses(drafts, sessions),
     registerDraftCommands(drafts, sessions),
+    sweepDrafts(drafts, sessions),
     registerQuarantineTree(hosts, sessions),
-    registerQuarantineCommands(sessions),
+    registerQuarantineCommands(services),
     registerStatusBar(sessions, preview),
     log,
   )

@@ -1,8 +1,29 @@
-import { realpath } from 'node:fs/promises'
+import { realpath, rename } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { IS_WINDOWS } from '../../host-plugin/src/platform/system.ts'
+
+/** For `rm`. On Windows a virus scanner may hold a file for a moment. */
+export const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 }
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code))
+}
 
 export function isMissing(error: unknown): boolean {
-  return error instanceof Error && 'code' in error && (error.code === 'ENOENT' || error.code === 'ENOTDIR')
+  return hasCode(error, 'ENOENT', 'ENOTDIR')
+}
+
+/** On Windows a virus scanner holds a fresh file for a moment, and renaming it or its folder fails meanwhile. */
+export async function renameWithRetries(from: string, to: string): Promise<void> {
+  for (let wait = 10; ; wait *= 2) {
+    try {
+      return await rename(from, to)
+    } catch (error) {
+      if (wait > 3000 || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error
+      await sleep(wait)
+    }
+  }
 }
 
 /** The result of `read`, or undefined where its path does not exist. Any other failure stays one. */
@@ -24,7 +45,7 @@ export async function resolveLinks(path: string): Promise<string> {
 
 /** Equal for two spellings of one resolved path. The editor lower-cases a Windows drive letter and Node does not. */
 export function pathKey(path: string): string {
-  return process.platform === 'win32' ? path.toLowerCase() : path
+  return IS_WINDOWS ? path.toLowerCase() : path
 }
 
 export function contains(folder: string, path: string): boolean {

@@ -1,2 +1,2 @@
-// The extension's only way into the host plugin's source.
+// The wire types and the preview model, which the extension shares with the host plugin.
 export * from '../../host-plugin/src/protocol/index.ts'

@@ -1,9 +1,9 @@
 import { Disposable, l10n, StatusBarAlignment, ThemeColor, window } from 'vscode'
 import type { Sessions } from './host/sessions.ts'
+import { headingText, moveText } from './protocol.ts'
 import type { Preview } from './recall/preview.ts'
-import { WORDING } from './recall/wording.ts'
 import { STATES } from './sessions/items.ts'
-import { sessionTitle } from './ui/format.ts'
+import { locale, sessionTitle } from './ui/format.ts'
 import { plain } from './ui/text.ts'
 
 /** The way to the picker, or the confirm button of an open preview. Hidden in a workspace without sessions. */
@@ -24,9 +24,11 @@ export function registerStatusBar(sessions: Sessions, preview: Preview): Disposa
     const list = sessions.list()
     const working = list.find(({ state }) => state !== 'idle' && state !== 'cold')
     item.backgroundColor = plan ? new ThemeColor('statusBarItem.warningBackground') : undefined
-    if (plan) {
-      const { confirm, heading } = WORDING[plan.target.kind]
-      show('check', confirm(), heading(plan), 'confirm')
+    if (plan?.busy) {
+      show('debug-stop', moveText(locale, plan.target.kind, 'stop'), headingText(locale, plan), 'stopAndConfirm')
+    } else if (plan) {
+      const text = l10n.t('Confirm: {0}', moveText(locale, plan.target.kind, 'confirm'))
+      show('check', text, headingText(locale, plan), 'confirm')
     } else if (working) {
       const { icon, name } = STATES[working.state]
       show(icon, `DSH: ${name()}`, sessionTitle(working), 'rewindToMessage')

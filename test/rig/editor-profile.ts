@@ -64,6 +64,8 @@ export function editorProfile(options: EditorOptions): EditorProfile {
     home: { folder: true },
     tmp: { folder: true },
     'data/User/settings.json': JSON.stringify({ ...SETTINGS, 'workbench.colorTheme': THEMES[theme], ...settings }),
+    // code-server reads the settings of machine scope only from here.
+    'data/Machine/settings.json': JSON.stringify(settings ?? {}),
   })
   return {
     root,

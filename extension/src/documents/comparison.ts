@@ -1,12 +1,10 @@
 import { l10n, type Uri, workspace } from 'vscode'
-import type { FileDiff, FileState } from '../protocol.ts'
-import { size } from '../ui/format.ts'
-import { toDocumentUri } from './uri.ts'
+import type { MessageRef } from '../host/sessions.ts'
+import { type FileDiff, type FileState, sizeText } from '../protocol.ts'
+import { IMAGE, toDocumentUri } from './uri.ts'
 
 /** From 10 MB on, a remote editor shows a placeholder in place of a diff. */
 export const MAX_DIFF_BYTES = 8 * 1024 * 1024
-
-const IMAGE = /\.(png|jpe?g|gif|webp|bmp|ico|avif)$/i
 
 /** A file too large to read has no `hash`. */
 export type Side =
@@ -28,12 +26,19 @@ export interface Presentation {
   image?: boolean
 }
 
-export function toComparison(sessionId: string, { path, label, before, after }: FileDiff): Comparison {
-  const side = (state: FileState): Side =>
-    state.kind === 'file'
-      ? { ...state, uri: toDocumentUri(path, { kind: 'content', sessionId, hash: state.hash, size: state.size }) }
-      : state
-  return { path, label, before: side(before), after: side(after) }
+/** `of` is the message or step that made the change, which can then be reverted from the diff. */
+export function toComparison(sessionId: string, file: FileDiff, of?: Omit<MessageRef, 'sessionId'>): Comparison {
+  const { path, label, before, after } = file
+  const hashOf = (state: FileState) => (state.kind === 'file' ? state.hash : undefined)
+  const change = of && { messageId: of.messageId, step: of.step, path, before: hashOf(before), after: hashOf(after) }
+  const side = (state: FileState): Side => {
+    if (state.kind !== 'file') return state
+    const { hash, size } = state
+    return { ...state, uri: toDocumentUri(path, { kind: 'content', sessionId, hash, size, change }) }
+  }
+  // A file that a plan leaves has one state for both sides.
+  const left = side(before)
+  return { path, label, before: left, after: before === after ? left : side(after) }
 }
 
 /**
@@ -54,9 +59,10 @@ export async function present(comparison: Comparison, { images }: { images: bool
   if (files.some((file) => file.size > MAX_DIFF_BYTES)) return summary(l10n.t('too large to compare'))
   if (before.kind === 'file' && after.kind === 'file' && before.hash === after.hash) {
     return before.mode === after.mode
-      ? { ...each((uri) => uri), note: l10n.t('identical') }
+      ? { ...each((uri) => uri), note: before === after ? undefined : l10n.t('identical'), image: IMAGE.test(path) }
       : summary(l10n.t('only the mode differs'))
   }
+  if (files.length === 0) return summary(l10n.t('summary'))
   if (files.every((file) => file.size === 0)) return summary(l10n.t('empty file'))
   if (IMAGE.test(path)) return images ? { ...each((uri) => uri), image: true } : summary(l10n.t('image'))
 
@@ -71,7 +77,7 @@ export async function present(comparison: Comparison, { images }: { images: bool
 }
 
 /** The lines as the editor decodes them with the user's settings, or undefined for what it takes for a binary. */
-async function textAsShown(uri: Uri): Promise<string | undefined> {
+export async function textAsShown(uri: Uri): Promise<string | undefined> {
   try {
     return (await workspace.openTextDocument(uri)).getText().replaceAll('\r\n', '\n')
   } catch {
@@ -101,7 +107,7 @@ function describe(side: Side): string[] {
       return [l10n.t('Rewind holds no copy of this version')]
     case 'file':
       return [
-        l10n.t('Size: {0} ({1} bytes)', size(side.size), side.size),
+        l10n.t('Size: {0} ({1} bytes)', sizeText(side.size), side.size),
         mode(side.mode),
         ...(side.hash ? [`SHA-256: ${side.hash}`] : []),
       ]

@@ -1,8 +1,8 @@
-import { commands, l10n, type TextDocumentShowOptions } from 'vscode'
-import { messageOf } from '../protocol.ts'
+import { commands, l10n, Range } from 'vscode'
+import { dotted, messageOf } from '../protocol.ts'
 import { log } from '../ui/log.ts'
 import { notify } from '../ui/notify.ts'
-import { dotted, shortPath } from '../ui/text.ts'
+import { shortPath } from '../ui/text.ts'
 import { type Comparison, present } from './comparison.ts'
 import { toDocumentUri } from './uri.ts'
 
@@ -10,22 +10,24 @@ import { toDocumentUri } from './uri.ts'
 const MOST_FILES = 50
 
 /** Opens an editor that was prepared, and resolves to the start of its tab's label. */
-export type Opener = (options?: TextDocumentShowOptions) => Promise<string>
+export type Opener = (selection?: Range) => Promise<string>
 
 /** Reads both sides and opens nothing yet, so that a caller can drop a diff that is no longer wanted. */
 export async function prepareDiff(comparison: Comparison, caption: string): Promise<Opener> {
   const { left, right, note, image } = await present(comparison, { images: true })
   const title = `${shortPath(comparison.label)} (${dotted(caption, note)})`
   const nothing = toDocumentUri(comparison.path, { kind: 'text', text: '' })
-  return async (options = { preview: true, preserveFocus: true }) => {
+  return async (selection) => {
+    const options = { preview: true, preserveFocus: true, selection }
     if (image && !(left && right)) await commands.executeCommand('vscode.open', left ?? right, options, title)
     else await commands.executeCommand('vscode.diff', left ?? nothing, right ?? nothing, title, options)
     return title
   }
 }
 
-export async function openDiff(comparison: Comparison, caption: string): Promise<string> {
-  return (await prepareDiff(comparison, caption))()
+export async function openDiff(comparison: Comparison, caption: string, line?: number): Promise<string> {
+  const selection = line === undefined ? undefined : new Range(line - 1, 0, line - 1, 0)
+  return (await prepareDiff(comparison, caption))(selection)
 }
 
 /** Several files in one editor. Resolves to the start of its tab's label, if it opened one. */

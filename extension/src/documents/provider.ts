@@ -35,8 +35,9 @@ export function registerDocuments(sessions: Sessions): Disposable {
         return Buffer.from((await sessions.request('quarantineRead', { sessionId, slot, name })).base64, 'base64')
       }
       case 'transcript': {
-        const entries = await sessions.request('transcript', { sessionId: source.sessionId, foldId: source.fold?.id })
-        return Buffer.from(renderTranscript(entries, source.fold?.part))
+        const { sessionId, branchId, fold } = source
+        const entries = await sessions.request('transcript', { sessionId, branchId, foldId: fold?.id })
+        return Buffer.from(renderTranscript(entries, fold?.part))
       }
       case 'escaped':
         return Buffer.from(escapeBytes(await workspace.fs.readFile(Uri.parse(source.uri))))
@@ -79,7 +80,7 @@ export function registerDocuments(sessions: Sessions): Disposable {
   const refreshTranscripts = batch(1000, () => {
     const stale = workspace.textDocuments.filter(({ uri }) => {
       const source = fromDocumentUri(uri)
-      return source?.kind === 'transcript' && !source.fold && touched.has(source.sessionId)
+      return source?.kind === 'transcript' && !source.fold && !source.branchId && touched.has(source.sessionId)
     })
     touched.clear()
     if (stale.length === 0) return

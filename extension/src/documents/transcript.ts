@@ -1,7 +1,7 @@
 import { l10n, window } from 'vscode'
-import type { TranscriptEntry } from '../protocol.ts'
-import { dateTime } from '../ui/format.ts'
-import { dotted, fileName } from '../ui/text.ts'
+import { dotted, type TranscriptEntry, timeText } from '../protocol.ts'
+import { locale } from '../ui/format.ts'
+import { fileName } from '../ui/text.ts'
 import { type Source, toDocumentUri } from './uri.ts'
 
 type TranscriptSource = Extract<Source, { kind: 'transcript' }>
@@ -25,7 +25,7 @@ export function renderTranscript(entries: TranscriptEntry[], part?: 'report' | '
   return entries
     .slice(part === 'steps' ? 1 : 0)
     .map(({ role, name, text, time }) => {
-      const heading = dotted(ROLES[role](), name, role === 'user' && dateTime(time))
+      const heading = dotted(ROLES[role](), name, role === 'user' && timeText(locale, time))
       // The editor takes a file with a NUL for a binary.
       return `▌${heading}\n${text
         .trimEnd()

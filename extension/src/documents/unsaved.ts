@@ -1,86 +1,101 @@
-import { basename } from 'node:path'
-import { commands, l10n, type TextDocument, type Uri, window, workspace } from 'vscode'
-import { Problem } from '../errors.ts'
+import { Disposable, EventEmitter, type TextDocument, type Uri, window, workspace } from 'vscode'
+import type { Hosts } from '../host/hosts.ts'
 import { pathKey, resolveLinks } from '../paths.ts'
-import { nameSome } from '../protocol.ts'
-import { ask, notify } from '../ui/notify.ts'
+import { messageOf } from '../protocol.ts'
+import { batch } from '../timing.ts'
+import { log } from '../ui/log.ts'
 import { allTabs, tabUri } from '../ui/tabs.ts'
 
-// The editor's check for a newer file is no safety net: where the size is the same, a save overwrites silently.
-// So no editor may be dirty on a path that the host writes.
-
-interface Unsaved {
+export interface UnsavedEditor {
   uri: Uri
-  /** The `pathKey` of its resolved path. */
-  key: string
+  /** As the host names it. */
+  path: string
   /** Missing for a notebook or a custom editor. */
   document?: TextDocument
 }
 
-export async function unsavedEditors(): Promise<Unsaved[]> {
+export async function unsavedEditors(): Promise<UnsavedEditor[]> {
   const documents = workspace.textDocuments.filter(({ isDirty }) => isDirty)
   const inTabs = allTabs().flatMap((tab) => (tab.isDirty && tabUri(tab)) || [])
-  const editors = new Map<string, Omit<Unsaved, 'key'>>([
+  const editors = new Map<string, Omit<UnsavedEditor, 'path'>>([
     ...inTabs.map((uri) => [uri.toString(), { uri }] as const),
     ...documents.map((document) => [document.uri.toString(), { uri: document.uri, document }] as const),
   ])
   const onDisk = [...editors.values()].filter(({ uri }) => uri.scheme === 'file')
-  return Promise.all(onDisk.map(async (each) => ({ ...each, key: pathKey(await resolveLinks(each.uri.fsPath)) })))
+  return Promise.all(onDisk.map(async (each) => ({ ...each, path: await resolveLinks(each.uri.fsPath) })))
 }
 
-async function unsavedAmong(paths: string[]): Promise<Unsaved[]> {
-  const keys = new Set(paths.map(pathKey))
-  return (await unsavedEditors()).filter(({ key }) => keys.has(key))
-}
+/** Follows which files have unsaved edits, and tells every DSH process, so that its page and command can warn too. */
+export class UnsavedFiles implements Disposable {
+  private readonly changed = new EventEmitter<void>()
+  /** Fires once the hosts have been told. */
+  readonly onDidChange = this.changed.event
 
-function names(editors: Unsaved[]): string {
-  return nameSome(editors.map(({ uri }) => basename(uri.fsPath)))
-}
+  private readonly hosts: Hosts
+  private readonly subscriptions: Disposable
+  private paths: string[] = []
+  private readonly savedTexts = new WeakMap<TextDocument, { version: number; text: string }>()
+  private looking: Promise<void> = Promise.resolve()
+  // The event of the first keystroke can come before the one that marks the document dirty, so this waits for both.
+  private readonly edited = batch(100, () => void this.update())
 
-/** Asks what to do with unsaved text in `paths`. After `saved`, the files are no longer as they were previewed. */
-export async function settleUnsaved(paths: string[]): Promise<'clean' | 'saved' | 'cancelled'> {
-  const editors = await unsavedAmong(paths)
-  if (editors.length === 0) return 'clean'
-  const save = l10n.t('Save First')
-  const aside = l10n.t('Set Aside and Continue')
-  const allText = editors.every(({ document }) => document)
-  const choice = await ask(
-    l10n.t('There are unsaved edits in {0}.', names(editors)),
-    [
-      l10n.t('Save First treats them like any other edit of yours.'),
-      ...(allText ? [l10n.t('Set Aside moves the text to a new untitled editor.')] : []),
-    ].join('\n'),
-    ...(allText ? [save, aside] : [save]),
-  )
-  if (!choice) return 'cancelled'
-  for (const editor of editors) {
-    if (choice === aside) await setAside(editor)
-    else if (!(await workspace.save(editor.uri))) throw stillUnsaved(editor)
+  constructor(hosts: Hosts) {
+    this.hosts = hosts
+    this.subscriptions = Disposable.from(
+      this.changed,
+      this.edited,
+      hosts.onDidChange(() => this.report()),
+      workspace.onDidOpenTextDocument((document) => this.remember(document)),
+      workspace.onDidChangeTextDocument(this.edited.schedule),
+      workspace.onDidSaveTextDocument((document) => this.remember(document)),
+      workspace.onDidCloseTextDocument(this.edited.schedule),
+      window.tabGroups.onDidChangeTabs(this.edited.schedule),
+    )
+    this.edited.schedule()
   }
-  return choice === aside ? 'clean' : 'saved'
-}
 
-/** For text that was typed while the host was writing `paths`. */
-export async function rescueUnsaved(paths: string[]): Promise<void> {
-  const editors = (await unsavedAmong(paths)).filter(({ document }) => document)
-  for (const editor of editors) await setAside(editor)
-  if (editors.length > 0) {
-    notify('warning', l10n.t('You typed in {0} meanwhile. That text is now in an untitled editor.', names(editors)))
+  has(path: string): boolean {
+    return this.paths.some((each) => pathKey(each) === pathKey(path))
   }
-}
 
-async function setAside(editor: Unsaved): Promise<void> {
-  const { document } = editor
-  if (!document) return
-  const { version, languageId } = document
-  const copy = await workspace.openTextDocument({ content: document.getText(), language: languageId })
-  await window.showTextDocument(copy, { preview: false })
-  await window.showTextDocument(document, { preview: false })
-  // The command reverts whichever editor is active, and with it any keystroke that the copy lacks.
-  if (window.activeTextEditor?.document !== document || document.version !== version) throw stillUnsaved(editor)
-  await commands.executeCommand('workbench.action.files.revert')
-}
+  /** The text on which the user began to type. Unknown for edits that the editor brought back after a restart. */
+  baseOf(document: TextDocument): string | undefined {
+    return this.savedTexts.get(document)?.text
+  }
 
-function stillUnsaved(editor: Unsaved): Problem {
-  return new Problem(l10n.t('{0} still has unsaved edits. Save or revert it, then try again.', names([editor])))
+  /** Settles once the hosts know what is unsaved now. */
+  update(): Promise<void> {
+    this.looking = this.looking
+      .then(() => this.look())
+      .catch((error) => log.warn(`Cannot list unsaved files: ${messageOf(error)}`))
+    return this.looking
+  }
+
+  private remember(document: TextDocument): void {
+    const { uri, isDirty, version } = document
+    if (uri.scheme !== 'file' || isDirty || this.savedTexts.get(document)?.version === version) return
+    this.savedTexts.set(document, { version, text: document.getText() })
+  }
+
+  private async look(): Promise<void> {
+    for (const document of workspace.textDocuments) this.remember(document)
+    const paths = (await unsavedEditors()).map(({ path }) => path).sort()
+    if (paths.join('\0') === this.paths.join('\0')) return
+    this.paths = paths
+    this.report()
+    this.changed.fire()
+  }
+
+  /** Waits for no answer: a host takes a connection's requests in order, and one that hangs must not hold up the rest. */
+  private report(): void {
+    for (const host of this.hosts.connected) {
+      host
+        .request('unsaved', { paths: this.paths })
+        .catch((error) => log.warn(`Could not report unsaved files: ${messageOf(error)}`))
+    }
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose()
+  }
 }

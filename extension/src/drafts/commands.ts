@@ -1,10 +1,10 @@
 import { type Disposable, env, l10n, Uri, window } from 'vscode'
 import { Problem } from '../errors.ts'
-import type { MessageRef, Sessions } from '../host/sessions.ts'
+import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
 import { MAX_REQUEST_BYTES, RewindError } from '../protocol.ts'
-import { onRow, registerCommands } from '../ui/commands.ts'
+import { ignoringDoubleClick, onRow, registerCommands } from '../ui/commands.ts'
 import { sessionTitle } from '../ui/format.ts'
-import { ask } from '../ui/notify.ts'
+import { ask, withSlowNotice } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
 import { type Drafts, type StoredDraft, textUri } from './store.ts'
 
@@ -32,16 +32,31 @@ export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Dispo
     // The host would close the socket without a word.
     const bytes = Buffer.byteLength(JSON.stringify(draft))
     if (bytes > MAX_REQUEST_BYTES - 1024) throw new RewindError('TOO_LARGE', String(bytes))
-    await sessions.request('send', { sessionId, draft })
-    window.setStatusBarMessage(plain(l10n.t('Sent to “{0}”', sessionTitle(sessions.get(sessionId)))), 5000)
+    const session = sessionTitle(sessions.get(sessionId))
+    await withSlowNotice(l10n.t('Sending to “{0}”…', session), sessions.request('send', { sessionId, draft }))
+    window.setStatusBarMessage(plain(l10n.t('Sent to “{0}”', session)), 5000)
     // What was typed while the message was on its way is not sent yet.
-    if ((await drafts.text(stored)) === draft.text) await drafts.discard(stored)
+    const left = await drafts.at(textUri(stored))
+    if (left && (await drafts.text(left)) === draft.text) await drafts.discard(left)
+  }
+
+  /** The newest open session that a recall has left amid a message. */
+  async function pausedSession(): Promise<string> {
+    for (const { id } of sessions.list().filter(({ state }) => state === 'idle')) {
+      if ((await sessions.view(id)).canContinue) return id
+    }
+    throw new RewindError('NOTHING_TO_CONTINUE')
   }
 
   return registerCommands({
-    editMessage: onRow(async ({ sessionId, messageId }: MessageRef) => {
-      const ref = { sessionId, messageId }
+    editMessage: onRow(async ({ sessionId, messageId, step }: MessageRef) => {
+      const ref = { sessionId, messageId, step }
       await show(await drafts.create(ref, await sessions.request('draft', ref)))
+    }),
+    continue: ignoringDoubleClick(async (ref?: SessionRef) => {
+      const sessionId = ref?.sessionId ?? (await pausedSession())
+      await withSlowNotice(l10n.t('Continuing…'), sessions.request('continue', { sessionId }))
+      await drafts.discardUnedited(sessionId, ({ step }) => step !== undefined)
     }),
     openDraft: async (origin: Origin) => show(await draftOf(origin)),
     async sendDraft(origin: Origin) {
@@ -51,17 +66,15 @@ export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Dispo
       await send(draft).finally(() => sending.delete(draft.folder))
     },
     copyDraft: async (origin: Origin) => env.clipboard.writeText(await drafts.text(await draftOf(origin))),
-    async discardDraft(origin: Origin) {
+    discardDraft: ignoringDoubleClick(async (origin: Origin) => {
       const draft = await draftOf(origin)
-      const untouched = (await drafts.text(draft)) === draft.original
-      const question = l10n.t('Discard this draft?')
-      if (untouched || (await ask(question, l10n.t('Your edits to it will be lost.'), l10n.t('Discard')))) {
-        await drafts.discard(draft)
-      }
-    },
-    async removeAttachment(origin: Origin, file: string) {
+      const agreed = () =>
+        ask(l10n.t('Discard this draft?'), l10n.t('Its text is kept nowhere else.'), l10n.t('Discard'))
+      if ((await drafts.isUnedited(draft)) || (await agreed())) await drafts.discard(draft)
+    }),
+    removeAttachment: ignoringDoubleClick(async (origin: Origin, file: string) => {
       const draft = await draftOf(origin)
       await drafts.save({ ...draft, images: draft.images.filter((image) => image.file !== file) })
-    },
+    }),
   })
 }

@@ -1,7 +1,8 @@
 import { CodeLens, type Command, Disposable, EventEmitter, l10n, languages, Range } from 'vscode'
 import type { Sessions } from '../host/sessions.ts'
+import { excerpt } from '../protocol.ts'
 import { sessionTitle } from '../ui/format.ts'
-import { excerpt, plain } from '../ui/text.ts'
+import { plain } from '../ui/text.ts'
 import { type Drafts, imageUri } from './store.ts'
 
 /** The line of buttons and attachments above a draft. */
@@ -20,8 +21,14 @@ export function registerDraftLenses(drafts: Drafts, sessions: Sessions): Disposa
           arguments: [uri, ...rest],
         })
         const session = plain(excerpt(sessionTitle(sessions.get(draft.sessionId)), 40))
+        const goOn: Command = {
+          title: `$(debug-continue)\u00A0${l10n.t('Continue without a correction')}`,
+          command: 'dshRewind.continue',
+          arguments: [{ sessionId: draft.sessionId }],
+        }
         const buttons = [
           action('sendDraft', `$(send)\u00A0${l10n.t('Send to “{0}”', session)}`),
+          ...(draft.step === undefined ? [] : [goOn]),
           action('copyDraft', l10n.t('Copy')),
           action('discardDraft', l10n.t('Discard')),
           ...draft.images.flatMap(({ file, name }): Command[] => [

@@ -1,12 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { type Disposable, EventEmitter, l10n, Uri, workspace } from 'vscode'
 import * as z from 'zod/mini'
-import type { MessageRef } from '../host/sessions.ts'
-import { contains, unlessMissing } from '../paths.ts'
+import { contains, REMOVE_ALL, unlessMissing } from '../paths.ts'
 import { type Draft, Image } from '../protocol.ts'
-import { closeTabs, tabUri } from '../ui/tabs.ts'
+import { batch } from '../timing.ts'
+import { saveAndClose } from '../ui/tabs.ts'
 import { fileName } from '../ui/text.ts'
 
 const RECORD = '.draft.json'
@@ -15,6 +15,10 @@ const IMAGES = 'images'
 const DraftRecord = z.object({
   sessionId: z.string(),
   messageId: z.string(),
+  /** For a correction: the step before which the conversation waits. */
+  step: z.optional(z.number()),
+  /** A prompt that was taken out of DSH's queue. No message holds it, so its `messageId` is empty. */
+  queued: z.optional(z.boolean()),
   /** The text as it was sent. */
   original: z.string(),
   /** The name of the file that the user edits. */
@@ -23,11 +27,15 @@ const DraftRecord = z.object({
 })
 export type StoredDraft = z.infer<typeof DraftRecord> & { folder: string }
 
+type DraftOrigin = Pick<StoredDraft, 'sessionId' | 'messageId' | 'step' | 'queued'>
+
 export const textUri = ({ folder, file }: StoredDraft): Uri => Uri.file(join(folder, file))
+/** A draft's folder is named for the time of its making. */
+export const createdAt = ({ folder }: StoredDraft): number => Number.parseInt(basename(folder), 10)
 export const imageUri = ({ folder }: StoredDraft, file: string): Uri => Uri.file(join(folder, IMAGES, file))
 
 /**
- * Recalled messages that wait to be sent again. Each is a folder of real files in the extension's storage, so that it
+ * Recalled messages and corrections that wait to be sent. Each is a folder of real files in the extension's storage, so that it
  * outlives its tab and the window, and so that no recall can write over another's.
  */
 export class Drafts implements Disposable {
@@ -35,24 +43,37 @@ export class Drafts implements Disposable {
   /** Names the session whose drafts differ. */
   readonly onDidChange = this.changed.event
   private readonly root: string
+  private readonly typing: Disposable
+  private readonly edited = new Set<string>()
+  private readonly announceEdits = batch(500, () => {
+    for (const sessionId of this.edited) this.changed.fire(sessionId)
+    this.edited.clear()
+  })
 
   /** The manifest gives the files two levels below `dsh-drafts` the language that has the Send button. */
   constructor(storage: Uri) {
     this.root = join(storage.fsPath, 'dsh-drafts')
+    this.typing = workspace.onDidChangeTextDocument(async ({ document }) => {
+      const draft = await this.at(document.uri)
+      if (!draft) return
+      this.edited.add(draft.sessionId)
+      this.announceEdits.schedule()
+    })
   }
 
-  /** A new draft, unless an untouched one of the same message is already there. */
-  async create({ sessionId, messageId }: MessageRef, { text, images }: Draft): Promise<StoredDraft> {
-    for (const draft of await this.list(sessionId)) {
-      const same = draft.messageId === messageId && draft.images.length === images.length
-      if (same && (await this.text(draft)) === text) return draft
-    }
+  /** A new draft, unless an unedited one of the same message is already there. */
+  async create(origin: DraftOrigin, { text, images }: Draft): Promise<StoredDraft> {
+    const { sessionId, messageId, step, queued } = origin
+    const sameOrigin = (other: StoredDraft) => other.messageId === messageId && other.step === step
+    for (const other of (await this.list(sessionId)).filter(sameOrigin)) if (await this.isUnedited(other)) return other
     const draft: StoredDraft = {
       folder: join(this.sessionFolder(sessionId), `${Date.now()}-${randomUUID().slice(0, 8)}`),
       sessionId,
       messageId,
+      step,
+      queued,
       original: text,
-      file: fileName(l10n.t('Draft - {0}', text)),
+      file: fileName(step === undefined ? l10n.t('Draft - {0}', text) : l10n.t('Correction before step {0}', step)),
       images: images.map(({ mediaType, name }, index) => ({
         mediaType,
         name,
@@ -100,18 +121,22 @@ export class Drafts implements Disposable {
   }
 
   async discard(draft: StoredDraft): Promise<void> {
-    const inside = (uri: Uri | undefined) => uri?.scheme === 'file' && contains(draft.folder, uri.fsPath)
-    // Closing a dirty tab would ask whether to save it.
-    for (const document of workspace.textDocuments) if (document.isDirty && inside(document.uri)) await document.save()
-    await closeTabs((tab) => inside(tabUri(tab)))
-    await rm(draft.folder, { recursive: true, force: true })
+    await saveAndClose((uri) => uri.scheme === 'file' && contains(draft.folder, uri.fsPath))
+    await rm(draft.folder, REMOVE_ALL)
     this.changed.fire(draft.sessionId)
   }
 
-  /** Drops the drafts that only repeat one of these messages. */
-  async discardUntouched(sessionId: string, messageIds: ReadonlySet<string>): Promise<void> {
+  /** Whether it only repeats its message, which the conversation's history has anyway. */
+  async isUnedited(draft: StoredDraft): Promise<boolean> {
+    if (draft.queued) return false
+    const attached = (await unlessMissing(readdir(join(draft.folder, IMAGES)))) ?? []
+    return attached.length === draft.images.length && (await this.text(draft)) === draft.original
+  }
+
+  /** Drops each unedited draft that `isSpent`. */
+  async discardUnedited(sessionId: string, isSpent: (draft: StoredDraft) => boolean): Promise<void> {
     for (const draft of await this.list(sessionId)) {
-      if (messageIds.has(draft.messageId) && (await this.text(draft)) === draft.original) await this.discard(draft)
+      if (isSpent(draft) && (await this.isUnedited(draft))) await this.discard(draft)
     }
   }
 
@@ -121,6 +146,8 @@ export class Drafts implements Disposable {
 
   dispose(): void {
     this.changed.dispose()
+    this.typing.dispose()
+    this.announceEdits.dispose()
   }
 }
 

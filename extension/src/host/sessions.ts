@@ -19,6 +19,8 @@ export interface SessionRef {
 }
 export interface MessageRef extends SessionRef {
   messageId: string
+  /** Narrows it to one step of the message. */
+  step?: number
 }
 
 type SessionMethod = { [M in MethodName]: Params<M> extends { sessionId: string } ? M : never }[MethodName]

@@ -2,6 +2,7 @@ import { access, constants } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { delimiter, isAbsolute, join, resolve } from 'node:path'
 import { workspace } from 'vscode'
+import { IS_WINDOWS } from '../../../host-plugin/src/platform/system.ts'
 
 /** Each of these has machine scope, so a cloned repository cannot choose what runs. */
 function setting(name: 'home' | 'command' | 'startArguments'): string {
@@ -17,13 +18,12 @@ export function dshHome(): string {
 /** The shell command that runs an installed DSH, if there is one. */
 export async function installedCommand(): Promise<string | undefined> {
   if (setting('command')) return setting('command')
-  const names = process.platform === 'win32' ? ['dsh.cmd', 'dsh.exe'] : ['dsh']
+  const names = IS_WINDOWS ? ['dsh.cmd', 'dsh.exe'] : ['dsh']
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder))
   const checks = folders.flatMap((folder) => names.map((name) => access(join(folder, name), constants.X_OK)))
   return (await Promise.allSettled(checks)).some(({ status }) => status === 'fulfilled') ? 'dsh' : undefined
 }
 
-/** Without an installed DSH, this is the command of DSH's own README; npx asks before it downloads. */
-export async function startCommand(): Promise<string> {
-  return `${(await installedCommand()) ?? 'npx @deepseek-ai/dsh'} ${setting('startArguments')}`
+export function startArguments(): string {
+  return setting('startArguments')
 }

@@ -1,29 +1,30 @@
-import { l10n, type TreeItem, TreeItemCollapsibleState } from 'vscode'
-import type { QuarantinedFile, QuarantineSlot } from '../protocol.ts'
-import { dateTime, fileCount, sessionTitle, size } from '../ui/format.ts'
-import { fileRow, row } from '../ui/rows.ts'
-import { dotted } from '../ui/text.ts'
+import { l10n, type TreeItem } from 'vscode'
+import {
+  amountText,
+  dotted,
+  type FileNode,
+  fileTree,
+  type QuarantinedFile,
+  type QuarantineSlot,
+  sizeText,
+  slotTitle,
+  timeText,
+  versionText,
+} from '../protocol.ts'
+import { ago, locale, sessionTitle } from '../ui/format.ts'
+import { fileRow, folderRow, row } from '../ui/rows.ts'
 
-/** A session, one operation of it, or one file. The fields present say how much a discard takes. */
+/** A session, one operation of it, a folder or one file. The fields present say how much a discard takes. */
 export interface QuarantineNode {
   sessionId: string
   slot?: string
   file?: QuarantinedFile
+  /** Names the session or the operation that the files came from. */
+  origin: string
   /** Every file at or below this row. */
-  files: QuarantinedFile[]
+  files: readonly QuarantinedFile[]
   item: TreeItem
   children?: QuarantineNode[]
-}
-
-const OPERATIONS: Record<QuarantineSlot['operation'], () => string> = {
-  recall: () => l10n.t('Recall'),
-  undo: () => l10n.t('Undo'),
-  switch: () => l10n.t('Switch'),
-  'put-back': () => l10n.t('Put back'),
-}
-
-export function amount(files: QuarantinedFile[]): string {
-  return dotted(fileCount(files.length), size(files.reduce((bytes, file) => bytes + file.size, 0)))
 }
 
 /** `slots` are newest first, and so is each level. Only the newest of each starts expanded. */
@@ -31,29 +32,52 @@ export function quarantineNodes(slots: QuarantineSlot[]): QuarantineNode[] {
   return [...new Set(slots.map(({ sessionId }) => sessionId))].map((sessionId, index) => {
     const own = slots.filter((slot) => slot.sessionId === sessionId)
     const files = own.flatMap((slot) => slot.files)
-    const title = sessionTitle(own[0])
-    const tooltip = [title, own[0]?.cwd, amount(files)].join('\n')
-    const item = row(title, { icon: 'comment-discussion', description: amount(files), tooltip, context: 'group' })
-    return { sessionId, files, item: expandable(item, sessionId, index), children: own.map(slotNode) }
+    const [origin, description] = [sessionTitle(own[0]), amountText(locale, files)]
+    const tooltip = [origin, own[0]?.cwd, description].join('\n')
+    const item = row(origin, {
+      icon: 'comment-discussion',
+      description,
+      tooltip,
+      context: 'group',
+      expanded: index === 0,
+    })
+    item.id = sessionId
+    return { sessionId, origin, files, item, children: own.map(slotNode) }
   })
 }
 
-function slotNode({ sessionId, slot, operation, time, files }: QuarantineSlot, index: number): QuarantineNode {
-  const id = `${sessionId}/${slot}`
-  const description = dotted(dateTime(time), amount(files))
-  const item = row(OPERATIONS[operation](), { icon: 'archive', description, context: 'group' })
-  const children = files.map((file): QuarantineNode => {
-    const ref = { sessionId, slot, file }
-    const description = file.kind === 'link' ? l10n.t('symlink') : size(file.size)
-    const item = fileRow(file, { description, context: 'file', open: ['openQuarantined', ref] })
-    item.id = `${id}/${file.name}`
-    return { ...ref, files: [file], item }
+function slotNode(slot: QuarantineSlot, index: number): QuarantineNode {
+  const { sessionId, time, files } = slot
+  const [origin, amount] = [slotTitle(locale, slot), amountText(locale, files)]
+  const tooltip = [origin, timeText(locale, time), amount].join('\n')
+  const expanded = index === 0
+  const item = row(origin, {
+    icon: 'archive',
+    description: dotted(amount, ago(time)),
+    tooltip,
+    context: 'group',
+    expanded,
   })
-  return { sessionId, slot, files, item: expandable(item, id, index), children }
+  // The editor takes the expansion only from a row that is new to it, and an operation closes when the next one comes.
+  item.id = `${sessionId}/${slot.slot}/${expanded}`
+  const ref = { sessionId, slot: slot.slot, origin }
+  // A slot can hold two versions of one path, so its files are told apart by their names.
+  const listed = files.map((file) => ({ ...file, path: file.name, file }))
+  return { ...ref, files, item, children: fileTree(locale, listed).map((node) => treeNode(ref, node)) }
 }
 
-function expandable(item: TreeItem, id: string, index: number): TreeItem {
-  item.id = id
-  item.collapsibleState = index === 0 ? TreeItemCollapsibleState.Expanded : TreeItemCollapsibleState.Collapsed
-  return item
+type Listed = QuarantinedFile & { file: QuarantinedFile }
+
+function treeNode(ref: Pick<QuarantineNode, 'sessionId' | 'slot' | 'origin'>, node: FileNode<Listed>): QuarantineNode {
+  const files = node.files.map(({ file }) => file)
+  const file = node.kind === 'file' ? files[0] : undefined
+  const item = file
+    ? fileRow(node.name, file, {
+        description: dotted(versionText(locale, file), file.kind === 'link' ? l10n.t('symlink') : sizeText(file.size)),
+        context: 'file',
+        open: ['openQuarantined', { ...ref, file }],
+      })
+    : folderRow(node, { description: amountText(locale, files) })
+  item.id = `${ref.sessionId}/${ref.slot}/${node.id}`
+  return { ...ref, file, files, item, children: node.children.map((child) => treeNode(ref, child)) }
 }

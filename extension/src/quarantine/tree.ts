@@ -1,10 +1,10 @@
 import { Disposable, EventEmitter, l10n, window } from 'vscode'
 import type { Hosts } from '../host/hosts.ts'
 import type { Sessions } from '../host/sessions.ts'
-import type { DiskUsage } from '../protocol.ts'
+import { amountText, sizeText } from '../protocol.ts'
 import { batch } from '../timing.ts'
 import { registerCommands } from '../ui/commands.ts'
-import { size } from '../ui/format.ts'
+import { locale } from '../ui/format.ts'
 import { explain } from '../ui/notify.ts'
 import { row } from '../ui/rows.ts'
 import { plain } from '../ui/text.ts'
@@ -27,14 +27,28 @@ export function registerQuarantineTree(hosts: Hosts, sessions: Sessions): Dispos
     try {
       return quarantineNodes(await hosts.primary().request('quarantine', {}))
     } catch (error) {
-      return [{ sessionId: '', files: [], item: row(explain(error), { icon: 'warning' }) }]
+      return [{ sessionId: '', origin: '', files: [], item: row(explain(error), { icon: 'warning' }) }]
     }
+  }
+
+  async function usageLine(): Promise<string | undefined> {
+    if (hosts.connected.length === 0) return undefined
+    const host = hosts.primary()
+    const [slots, { storeBytes, maxStoreBytes }] = await Promise.all([
+      host.request('quarantine', {}),
+      host.request('usage', {}),
+    ])
+    // The host's own figure counts the manifests too, and would not agree with the rows.
+    const held = amountText(
+      locale,
+      slots.flatMap(({ files }) => files),
+    )
+    return l10n.t('Quarantine: {0}. History: {1} of {2}.', held, sizeText(storeBytes), sizeText(maxStoreBytes))
   }
 
   async function showUsage(): Promise<void> {
     const request = ++latest
-    const usage = hosts.connected.length > 0 ? hosts.primary().request('usage', {}).then(usageText, explain) : undefined
-    const message = await usage
+    const message = await usageLine().catch(explain)
     if (request === latest) view.message = message && plain(message)
   }
 
@@ -55,8 +69,4 @@ export function registerQuarantineTree(hosts: Hosts, sessions: Sessions): Dispos
     view.onDidChangeVisibility(({ visible }) => visible && refresh()),
     registerCommands({ refreshQuarantine: refresh }),
   )
-}
-
-function usageText({ storeBytes, maxStoreBytes, quarantineBytes }: DiskUsage): string {
-  return l10n.t('Quarantine: {0} · History: {1} of {2}', size(quarantineBytes), size(storeBytes), size(maxStoreBytes))
 }

@@ -1,111 +1,164 @@
-import { basename } from 'node:path'
-import { commands, type Disposable, l10n, ProgressLocation, Uri, window } from 'vscode'
+import { commands, Disposable, l10n, window } from 'vscode'
+import { fromDocumentUri } from '../documents/uri.ts'
 import { Problem } from '../errors.ts'
 import type { MessageRef, SessionRef } from '../host/sessions.ts'
-import { Scope, type Target } from '../protocol.ts'
-import type { BranchNode, LandmarkNode } from '../sessions/nodes.ts'
-import { pickBranch, pickMessage, pickSession } from '../sessions/pickers.ts'
-import { lastMessage, lastMessageChanging, requireSessions } from '../sessions/search.ts'
+import { pathKey } from '../paths.ts'
+import { type PlanOptions, Scope, type Target, withTicks } from '../protocol.ts'
+import { isWorking } from '../sessions/items.ts'
+import type { BranchNode, ChangeNode, LandmarkNode } from '../sessions/nodes.ts'
+import { pickBranch, pickChange, pickMessage, pickSession, pickStep } from '../sessions/pickers.ts'
+import { lastMessage, requireSessions } from '../sessions/search.ts'
 import { onRow, registerCommands, setContext } from '../ui/commands.ts'
+import { withSlowNotice } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
-import { confirm, type Recall, stopSession } from './confirm.ts'
+import { confirm, type RecallServices } from './confirm.ts'
+import type { PreviewNode } from './rows.ts'
+import { lastChangeOf, type Move, revertInDiff } from './targets.ts'
 
-/** Every way into the preview, and its buttons. */
-export function registerRecallCommands(recall: Recall): Disposable {
-  const { hosts, sessions, preview, editors } = recall
-  let confirming = false
-
+/** Every way into the preview. */
+export function registerRecallCommands({ hosts, sessions, preview, editors }: RecallServices): Disposable {
   /** The session of the row that a command came from, else all of them. */
   async function candidates(ref?: SessionRef) {
     const list = await requireSessions(hosts, sessions)
     return ref?.sessionId ? list.filter(({ id }) => id === ref.sessionId) : list
   }
 
-  async function open(sessionId: string, target: Target): Promise<void> {
+  /** `path` is the file whose diff shows first. */
+  async function open(move: (Move & { path?: string }) | undefined): Promise<void> {
+    if (!move) return
     if (preview.applying) throw new Problem(l10n.t('Wait until the running recall has ended.'))
-    await window.withProgress({ location: { viewId: 'dshRewind.sessions' } }, () => preview.open(sessionId, target))
+    await withSlowNotice(l10n.t('Preparing the preview…'), preview.open(move.sessionId, move.target))
     if (!preview.shown) return
     await setContext('previewing', true)
     await commands.executeCommand('dshRewind.preview.focus')
-    await editors.openFirst()
+    await editors.openFirst(({ path }) => pathKey(path) === pathKey(move.path ?? ''))
   }
 
-  async function openRecall(ref: MessageRef | undefined): Promise<void> {
-    if (ref) await open(ref.sessionId, { kind: 'recall', messageId: ref.messageId })
+  function recallOf({ sessionId, messageId, step }: MessageRef): Move {
+    return { sessionId, target: { kind: 'recall', messageId, step } }
+  }
+
+  async function recall(ref: MessageRef | undefined): Promise<void> {
+    await open(ref && recallOf(ref))
+  }
+
+  async function revert(ref: (MessageRef & Pick<ChangeNode, 'paths' | 'line'>) | undefined): Promise<void> {
+    if (!ref) return
+    const { sessionId, messageId, step, paths, line } = ref
+    await open({ sessionId, target: { kind: 'revert', messageId, step, paths, line } })
   }
 
   async function openIn(ref: SessionRef | undefined, targetOf: (sessionId: string) => Promise<Target | undefined>) {
     const sessionId = ref?.sessionId ?? (await pickSession(await candidates()))?.sessionId
     const target = sessionId && (await targetOf(sessionId))
-    if (sessionId && target) await open(sessionId, target)
+    if (sessionId && target) await open({ sessionId, target })
   }
+
+  /** Stops at once, since the agent may be doing harm, and leaves the rest to the preview. */
+  async function stopAndRecall(ref?: SessionRef): Promise<void> {
+    const working = (await candidates(ref)).filter((session) => ref?.sessionId || isWorking(session))
+    if (working.length === 0) throw new Problem(l10n.t('No session is running.'))
+    const sessionId = (await pickSession(working))?.sessionId
+    if (!sessionId) return
+    const [last] = (await sessions.request('view', { sessionId })).messages
+    if (!last) throw new Problem(l10n.t('There is no message to recall.'))
+    const move = recallOf({ sessionId, messageId: last.id })
+    await withSlowNotice(l10n.t('Stopping the agent…'), sessions.request('stop', move))
+    await open(move)
+  }
+
+  const message = async (title: string, ref?: SessionRef) => pickMessage(sessions, await candidates(ref), title)
+
+  return Disposable.from(
+    window.onDidChangeActiveTextEditor((editor) => {
+      const source = editor && fromDocumentUri(editor.document.uri)
+      void setContext('inAgentDiff', source?.kind === 'content' && source.change !== undefined)
+    }),
+    registerCommands({
+      recall: onRow(recall),
+      recallStep: onRow(recall),
+      rewindToMessage: async () => recall(await message(l10n.t('Rewind to message'))),
+      rewindSession: async (ref: SessionRef) => recall(await message(l10n.t('Rewind to message'), ref)),
+      async rewindToStep() {
+        const ref = await message(l10n.t('Rewind to a step of a message'))
+        await recall(ref && (await pickStep(sessions, ref)))
+      },
+      recallLast: async (ref?: SessionRef) => recall(await lastMessage(sessions, await candidates(ref))),
+      async rewindFile(resource?: unknown) {
+        await candidates()
+        await open(await lastChangeOf(sessions, resource))
+      },
+      stopAndRecall,
+      revert: onRow(revert),
+      async revertChanges() {
+        const ref = await message(l10n.t('Revert changes of a message'))
+        await revert(ref && (await pickChange(sessions, ref)))
+      },
+      revertHunk: async () => open(await revertInDiff(sessions, { hunk: true })),
+      revertFile: async () => open(await revertInDiff(sessions, { hunk: false })),
+      undo: (ref?: SessionRef & { operationId?: string }) =>
+        openIn(ref, async () => ({ kind: 'undo', operationId: ref?.operationId })),
+      unfold: (ref?: SessionRef & Partial<LandmarkNode>) =>
+        openIn(ref, async () => ({ kind: 'unfold', foldId: ref?.landmark?.id })),
+      switchBranch: (ref?: SessionRef) =>
+        openIn(ref, async (sessionId) => {
+          const branchId = await pickBranch(sessions, sessionId)
+          return branchId ? { kind: 'switch', branchId } : undefined
+        }),
+      switchHere: onRow(({ sessionId, branch }: BranchNode) =>
+        open({ sessionId, target: { kind: 'switch', branchId: branch.id } }),
+      ),
+    }),
+  )
+}
+
+/** The buttons of the open preview. */
+export function registerPreviewCommands(services: RecallServices): Disposable {
+  const { preview, editors, merges } = services
+  const set = (change: PlanOptions) => preview.setOptions((options) => ({ ...options, ...change }))
+  let confirming = false
 
   /** A double click must not run the plan twice. */
   async function confirmOnce(stop: boolean): Promise<void> {
     if (confirming) return
     confirming = true
     try {
-      await confirm(recall, { stop })
+      await confirm(services, stop)
     } finally {
       confirming = false
     }
   }
 
-  async function rewindFile(resource?: unknown): Promise<void> {
-    const uri = resource instanceof Uri ? resource : window.activeTextEditor?.document.uri
-    if (uri?.scheme !== 'file') throw new Problem(l10n.t('Open a file of the workspace first.'))
-    await candidates()
-    const name = basename(uri.fsPath)
-    const title = plain(l10n.t('Looking for the message that changed {0}…', name))
-    const found = await window.withProgress(
-      { location: ProgressLocation.Notification, title, cancellable: true },
-      async (_, token) => {
-        const ref = await lastMessageChanging(sessions, uri.fsPath, token)
-        if (token.isCancellationRequested) return undefined
-        if (!ref) throw new Problem(l10n.t('No message in this workspace’s sessions changed {0}.', name))
-        return ref
-      },
-    )
-    await openRecall(found)
+  async function resolve(node?: PreviewNode): Promise<void> {
+    const plan = preview.shown?.plan
+    const conflicts = (plan?.rows ?? []).filter(({ sides, path }) => sides && path === (node?.file?.path ?? path))
+    if (!plan || conflicts.length === 0) throw new Problem(l10n.t('The preview has no conflict that can be merged.'))
+    const items = conflicts.map((file) => ({ label: plain(file.label), file }))
+    const placeHolder = l10n.t('Select the file to resolve')
+    const picked = items.length === 1 ? items[0] : await window.showQuickPick(items, { placeHolder })
+    if (picked) await merges.open(plan.sessionId, picked.file)
   }
 
   return registerCommands({
-    recall: onRow(openRecall),
-    rewindFile,
-    rewindToMessage: async () =>
-      openRecall(await pickMessage(sessions, await candidates(), l10n.t('Rewind to message'))),
-    rewindSession: async (ref: SessionRef) =>
-      openRecall(await pickMessage(sessions, await candidates(ref), l10n.t('Rewind to message'))),
-    recallLast: async (ref?: SessionRef) => openRecall(await lastMessage(sessions, await candidates(ref))),
-    async stopAndRecall(ref?: SessionRef) {
-      const running = (await candidates(ref)).filter(({ state }) => ref?.sessionId || state === 'running')
-      if (running.length === 0) throw new Problem(l10n.t('No session is running.'))
-      const session = await pickSession(running)
-      if (!session) return
-      await stopSession(sessions, session.sessionId)
-      const { messages } = await sessions.request('view', { sessionId: session.sessionId })
-      await openRecall(messages[0] && { sessionId: session.sessionId, messageId: messages[0].id })
-    },
-    undo: (ref?: SessionRef) => openIn(ref, async () => ({ kind: 'undo' })),
-    unfold: (ref?: SessionRef & Partial<LandmarkNode>) =>
-      openIn(ref, async () => ({ kind: 'unfold', foldId: ref?.landmark?.id })),
-    switchBranch: (ref?: SessionRef) =>
-      openIn(ref, async (sessionId) => {
-        const branchId = await pickBranch(sessions, sessionId)
-        return branchId ? { kind: 'switch', branchId } : undefined
-      }),
-    switchHere: onRow(({ sessionId, branch }: BranchNode) => open(sessionId, { kind: 'switch', branchId: branch.id })),
     confirm: () => confirmOnce(false),
     stopAndConfirm: () => confirmOnce(true),
     cancel: () => preview.close(),
     async setScope(scope: Scope) {
       const hadFiles = preview.shown?.plan.rows.length
-      await preview.setOptions({ scope: Scope.parse(scope) })
+      await set({ scope: Scope.parse(scope) })
       if (!hadFiles) await editors.openFirst()
     },
-    restoreExactly: () => preview.setOptions({ exact: true }),
-    keepMyEdits: () => preview.setOptions({ exact: false }),
+    setTicks: (keys: string[], ticked: boolean) => preview.setOptions((options) => withTicks(options, keys, ticked)),
+    restoreExactly: () => set({ exact: true }),
+    keepMyEdits: () => set({ exact: false }),
     openPreviewChange: (path: string) => editors.open(path),
     openPreviewChanges: () => editors.open(),
+    resolve,
+    acceptMerge: async () => editors.open(await merges.accept()),
+    typeCommand: onRow(({ command }: PreviewNode) => {
+      const terminal = window.createTerminal({ cwd: command?.cwd })
+      terminal.show()
+      terminal.sendText(command?.text ?? '', false)
+    }),
   })
 }

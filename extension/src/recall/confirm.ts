@@ -1,45 +1,56 @@
-import { isDeepStrictEqual } from 'node:util'
-import { commands, l10n, ProgressLocation, window } from 'vscode'
-import { rescueUnsaved, settleUnsaved } from '../documents/unsaved.ts'
+import { commands, l10n } from 'vscode'
+import { afterOverwrite, beforeOverwrite } from '../documents/overwrite.ts'
+import type { UnsavedFiles } from '../documents/unsaved.ts'
 import type { Drafts } from '../drafts/store.ts'
 import { NotConnected, Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
 import { withHostProgress } from '../host/progress.ts'
 import type { Sessions } from '../host/sessions.ts'
-import { type Outcome, type Plan, verdictText, workText } from '../protocol.ts'
-import { fileCount, locale } from '../ui/format.ts'
+import {
+  busyText,
+  changesNothing,
+  countText,
+  moveText,
+  type Outcome,
+  outcomeOf,
+  type Plan,
+  type Shown,
+  sentences,
+} from '../protocol.ts'
+import { locale } from '../ui/format.ts'
 import { log } from '../ui/log.ts'
 import { type Action, ask, isRefusal, notify } from '../ui/notify.ts'
-import { dotted } from '../ui/text.ts'
 import type { PreviewEditors } from './editors.ts'
-import type { Preview, Shown } from './preview.ts'
-import { WORDING } from './wording.ts'
+import type { Merges } from './merges.ts'
+import type { Preview } from './preview.ts'
 
-export interface Recall {
+export interface RecallServices {
   hosts: Hosts
   sessions: Sessions
   drafts: Drafts
+  unsaved: UnsavedFiles
   preview: Preview
   editors: PreviewEditors
+  merges: Merges
 }
 
 const writtenPaths = ({ rows }: Plan) => rows.filter(({ ticked }) => ticked).map(({ path }) => path)
 
-export async function stopSession(sessions: Sessions, sessionId: string): Promise<void> {
-  await window.withProgress({ location: ProgressLocation.Notification, title: l10n.t('Stopping the agent…') }, () =>
-    sessions.request('stop', { sessionId }),
-  )
-}
-
-/** Runs the plan on screen and no other. Where anything changes on the way, the preview stays open for another look. */
-export async function confirm(recall: Recall, { stop }: { stop: boolean }): Promise<void> {
-  const { preview } = recall
-  let shown = await preview.settled()
+/**
+ * Runs the plan on screen. Where anything changes on the way, the preview stays open for another look.
+ * `stop` says that the user has agreed to stop what is still working.
+ */
+export async function confirm(services: RecallServices, stop: boolean): Promise<void> {
+  const { preview, merges } = services
+  await merges.flush()
+  const shown = await preview.settled()
   if (!shown) throw new Problem(l10n.t('No preview is open. Run “DSH: Rewind to message…” first.'))
-  if (shown.plan.busy !== undefined) shown = await stopFirst(recall, shown, stop)
-  if (!shown) return
+  const { busy, target } = shown.plan
+  if (busy && !stop) {
+    if (!(await ask(busyText(locale, busy), '', moveText(locale, target.kind, 'stop')))) return
+  }
 
-  const unsaved = await settleUnsaved(writtenPaths(shown.plan))
+  const unsaved = await beforeOverwrite(services, writtenPaths(shown.plan))
   if (unsaved === 'cancelled') return
   if (unsaved === 'saved') {
     await preview.refresh()
@@ -48,37 +59,20 @@ export async function confirm(recall: Recall, { stop }: { stop: boolean }): Prom
   }
 
   try {
-    await finish(recall, await apply(recall, shown))
+    await finish(services, await apply(services, shown))
   } catch (error) {
     if (isRefusal(error, 'PLAN_STALE', 'AGENT_BUSY')) await preview.refresh()
     if (!isRefusal(error, 'PLAN_STALE')) throw error
-    notify(
-      'warning',
-      l10n.t('{0} changed after the preview, so nothing was moved. Check it and confirm again.', error.subject),
-    )
+    notify('warning', l10n.t('Something changed after the preview, so nothing was moved. Check it and confirm again.'))
   }
 }
 
-/** Resolves to the plan to go on with: the one after the stop, if it does what the user saw. */
-async function stopFirst({ sessions, preview }: Recall, { plan }: Shown, agreed: boolean): Promise<Shown | undefined> {
-  const stop = plan.target.kind === 'recall' ? l10n.t('Stop and Recall') : l10n.t('Stop and Continue')
-  if (!agreed && !(await ask(l10n.t('The session is still working.'), workText(locale, plan.busy ?? []), stop)))
-    return undefined
-  await stopSession(sessions, plan.sessionId)
-  await preview.setOptions({})
-  const now = await preview.settled()
-  const effect = ({ target, rows, messages, coverage }: Plan) => ({ target, rows, messages, coverage })
-  if (now && isDeepStrictEqual(effect(now.plan), effect(plan))) return now
-  notify('info', l10n.t('Stopped. The agent had changed more: check the preview, then confirm again.'))
-  return undefined
-}
-
-async function apply({ hosts, sessions, preview }: Recall, { request, plan }: Shown): Promise<Outcome> {
+async function apply({ hosts, sessions, preview }: RecallServices, { request, plan }: Shown): Promise<Outcome> {
   preview.applying = true
   try {
-    const title = WORDING[plan.target.kind].working()
+    const title = moveText(locale, plan.target.kind, 'working')
     const outcome = await withHostProgress(hosts, { sessionId: plan.sessionId, title }, (token) =>
-      sessions.request('apply', { ...request, planId: plan.id }, token),
+      sessions.request('apply', { ...request, planId: plan.id, stop: plan.busy !== undefined }, token),
     )
     preview.close()
     return outcome
@@ -90,34 +84,45 @@ async function apply({ hosts, sessions, preview }: Recall, { request, plan }: Sh
   }
 }
 
-async function finish({ sessions, drafts, editors }: Recall, outcome: Outcome): Promise<void> {
-  const { plan, operationId } = outcome
+async function finish({ sessions, drafts, editors }: RecallServices, outcome: Outcome): Promise<void> {
+  const { plan, operationId, queued } = outcome
   const { sessionId, target } = plan
   log.info(`${target.kind} ${operationId} in session ${sessionId}: coverage ${plan.coverage.verdict}`)
   announce(outcome)
+  // These are nowhere else now, so they are stored before anything can fail.
+  const held = await Promise.all(
+    queued.map((draft) => drafts.create({ sessionId, messageId: '', queued: true }, draft)),
+  )
   await editors.idle()
-  await rescueUnsaved(writtenPaths(plan))
+  await afterOverwrite(writtenPaths(plan))
+  for (const draft of held) await commands.executeCommand('dshRewind.openDraft', { draft })
   if (target.kind === 'recall' && plan.scope !== 'files') {
-    await commands.executeCommand('dshRewind.editMessage', { sessionId, messageId: target.messageId })
-  } else if (plan.messages.restored > 0) {
+    const { messageId, step } = target
+    await commands.executeCommand('dshRewind.editMessage', { sessionId, messageId, step })
+  } else if (target.kind === 'undo' || target.kind === 'switch') {
     const { messages } = await sessions.request('view', { sessionId })
-    await drafts.discardUntouched(sessionId, new Set(messages.map(({ id }) => id)))
+    await drafts.discardUnedited(sessionId, (draft) => messages.some(({ id }) => id === draft.messageId))
   }
 }
 
-function announce({ plan, quarantined }: Outcome): void {
-  const { sessionId, target, coverage, scope } = plan
-  const written = writtenPaths(plan).length
-  const facts = dotted(
-    written > 0 && l10n.t('{0} changed', fileCount(written)),
-    quarantined > 0 && l10n.t('{0} kept in the quarantine', quarantined),
-    target.kind !== 'unfold' && scope !== 'chat' && verdictText(locale, coverage),
+function announce(outcome: Outcome): void {
+  const { plan, operationId, quarantined, queued } = outcome
+  const { sessionId, target, scope } = plan
+  const actions: Action[] = plan.units.flatMap(({ command }) =>
+    command
+      ? { title: l10n.t('Type “{0}”', command.text), command: 'dshRewind.typeCommand', arguments: [{ command }] }
+      : [],
   )
-  const actions: Action[] = []
-  if (target.kind === 'recall' || target.kind === 'switch') {
-    actions.push({ title: l10n.t('Undo'), command: 'dshRewind.undo', arguments: [{ sessionId }] })
+  if (target.kind === 'recall' && target.step !== undefined && scope !== 'files') {
+    actions.push({ title: l10n.t('Continue'), command: 'dshRewind.continue', arguments: [{ sessionId }] })
+  }
+  if (target.kind !== 'undo' && target.kind !== 'unfold' && !changesNothing(plan)) {
+    actions.push({ title: l10n.t('Undo'), command: 'dshRewind.undo', arguments: [{ sessionId, operationId }] })
   }
   if (quarantined > 0) actions.push({ title: l10n.t('Show Quarantine'), command: 'dshRewind.quarantine.focus' })
-  const level = coverage.verdict === 'full' || scope === 'chat' ? 'info' : 'warning'
-  notify(level, `${WORDING[target.kind].done(plan)} ${facts}`.trim(), ...actions)
+  const { tone, text, facts } = outcomeOf(locale, outcome)
+  const held =
+    queued.length > 0 &&
+    l10n.t('Not sent, and kept as a draft: {0} from the queue.', countText(locale, queued.length, 'message'))
+  notify(tone === 'good' || tone === 'neutral' ? 'info' : 'warning', sentences(locale, text, held, facts), ...actions)
 }

@@ -1,25 +1,20 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, workspace } from 'vscode'
-import { unsavedEditors } from '../documents/unsaved.ts'
+import type { UnsavedFiles } from '../documents/unsaved.ts'
 import type { Sessions } from '../host/sessions.ts'
-import { pathKey } from '../paths.ts'
-import type { Plan, PlanOptions, PlanRow, Target } from '../protocol.ts'
+import { type PlanOptions, type PlanRequest, planAgain, type Shown, type Target } from '../protocol.ts'
 import { batch } from '../timing.ts'
 import { explain, isRefusal, notify } from '../ui/notify.ts'
 
-export interface PlanRequest {
-  sessionId: string
-  target: Target
-  options: PlanOptions
-}
-
-/** A plan on screen, with the request that gave it. */
-export interface Shown {
-  request: PlanRequest
-  plan: Plan
-  /** Why the plan is not the one that the user first saw, or may be out of date. */
-  notice?: string
-}
+/** The refusals which mean that a plan's target is gone. */
+const TARGET_GONE = [
+  'NO_SUCH_MESSAGE',
+  'NO_SUCH_STEP',
+  'NO_SUCH_BRANCH',
+  'NOTHING_TO_UNDO',
+  'NOT_LATEST',
+  'NOTHING_TO_UNFOLD',
+] as const
 
 /** The open plan. The host keeps no state for it: every choice and every refresh is a new `plan` request. */
 export class Preview implements Disposable {
@@ -27,6 +22,8 @@ export class Preview implements Disposable {
   readonly onDidChange = this.changed.event
 
   shown: Shown | undefined
+  /** Why the plan is not the one that the user first saw, or may be out of date. */
+  notice: string | undefined
   /** While the plan runs, its own changes must not refresh it. */
   applying = false
 
@@ -36,20 +33,16 @@ export class Preview implements Disposable {
   private wanted: PlanRequest | undefined
   private choosing: Promise<unknown> = Promise.resolve()
   private latest = 0
-  private unsaved = new Set<string>()
   private readonly stale = batch(150, () => void this.refresh())
-  private readonly edited = batch(100, () => void this.findUnsaved())
 
-  constructor(sessions: Sessions) {
+  constructor(sessions: Sessions, unsaved: UnsavedFiles) {
     this.sessions = sessions
     this.subscriptions = Disposable.from(
       this.changed,
       this.stale,
-      this.edited,
       sessions.onDidChange((ids) => this.shown && ids.has(this.shown.plan.sessionId) && this.stale.schedule()),
       workspace.onDidSaveTextDocument(() => this.shown && this.stale.schedule()),
-      workspace.onDidChangeTextDocument(() => this.shown && this.edited.schedule()),
-      workspace.onDidCloseTextDocument(() => this.shown && this.edited.schedule()),
+      unsaved.onDidChange(() => this.shown && this.stale.schedule()),
     )
   }
 
@@ -57,19 +50,8 @@ export class Preview implements Disposable {
     return this.choose({ sessionId, target, options: {} })
   }
 
-  async setOptions(options: PlanOptions): Promise<void> {
-    if (this.wanted) await this.choose({ ...this.wanted, options: { ...this.wanted.options, ...options } })
-  }
-
-  setTicks(ticks: ReadonlyMap<string, boolean>): Promise<void> {
-    const { tick = [], untick = [] } = this.wanted?.options ?? {}
-    const all = new Map([
-      ...tick.map((path) => [path, true] as const),
-      ...untick.map((path) => [path, false] as const),
-      ...ticks,
-    ])
-    const paths = (ticked: boolean) => [...all.keys()].filter((path) => all.get(path) === ticked)
-    return this.setOptions({ tick: paths(true), untick: paths(false) })
+  async setOptions(change: (options: PlanOptions) => PlanOptions): Promise<void> {
+    if (this.wanted) await this.choose({ ...this.wanted, options: change(this.wanted.options) })
   }
 
   /** The plan on screen, once it reflects every click so far. */
@@ -85,47 +67,41 @@ export class Preview implements Disposable {
   async refresh(): Promise<void> {
     const before = await this.settled()
     if (!before || this.applying) return
-    const request = ++this.latest
+    const turn = ++this.latest
     try {
-      const plan = await this.sessions.request('plan', before.request)
-      if (request !== this.latest) return
+      const now = await planAgain({ plan: (request) => this.sessions.request('plan', request) }, before)
+      if (turn !== this.latest) return
       const updated = l10n.t('Updated: the files or the conversation changed while this preview was open.')
-      const notice = plan.id !== before.plan.id || before.notice === updated ? updated : undefined
+      // A running agent changes the plan all the time, and its row says so.
+      const changed = now.plan.id !== before.plan.id && !before.plan.busy
+      const notice = changed || this.notice === updated ? updated : undefined
       // Redrawing the same rows could cost the user a click.
-      if (isDeepStrictEqual(plan, before.plan) && notice === before.notice) return
-      await this.show({ request: before.request, plan, notice })
+      if (!isDeepStrictEqual(now, before) || notice !== this.notice) this.show(now, notice)
     } catch (error) {
-      if (request !== this.latest) return
-      if (isRefusal(error, 'NO_SUCH_MESSAGE', 'NO_SUCH_BRANCH', 'NOTHING_TO_UNDO', 'NOTHING_TO_UNFOLD')) {
+      if (turn !== this.latest) return
+      if (isRefusal(error, ...TARGET_GONE)) {
         this.close()
         notify('info', l10n.t('The conversation has moved, so the preview no longer applies and was closed.'))
-      } else await this.show({ ...before, notice: explain(error) })
+      } else this.show(before, explain(error))
     }
   }
 
   close(): void {
     this.latest++
-    this.wanted = undefined
-    this.shown = undefined
-    this.changed.fire()
+    this.show(undefined)
   }
 
-  isUnsaved({ path }: PlanRow): boolean {
-    return this.unsaved.has(pathKey(path))
-  }
-
-  private choose(wanted: PlanRequest): Promise<void> {
-    const request = ++this.latest
-    this.wanted = wanted
-    const chosen = this.sessions.request('plan', wanted).then(
-      async (plan) => {
-        if (request === this.latest) await this.show({ request: wanted, plan })
+  private choose(request: PlanRequest): Promise<void> {
+    const turn = ++this.latest
+    this.wanted = request
+    const chosen = this.sessions.request('plan', request).then(
+      (plan) => {
+        if (turn === this.latest) this.show({ request, plan })
       },
       (error) => {
-        if (request !== this.latest) return
+        if (turn !== this.latest) return
         // The tick boxes go back to the plan that is still on screen.
-        this.wanted = this.shown?.request
-        this.changed.fire()
+        this.show(this.shown, this.notice)
         throw error
       },
     )
@@ -133,16 +109,10 @@ export class Preview implements Disposable {
     return chosen
   }
 
-  private async show(shown: Shown): Promise<void> {
+  private show(shown: Shown | undefined, notice?: string): void {
     this.shown = shown
-    this.changed.fire()
-    await this.findUnsaved()
-  }
-
-  private async findUnsaved(): Promise<void> {
-    const keys = new Set((await unsavedEditors()).map(({ key }) => key))
-    if (keys.size === this.unsaved.size && [...keys].every((key) => this.unsaved.has(key))) return
-    this.unsaved = keys
+    this.wanted = shown?.request
+    this.notice = notice
     this.changed.fire()
   }
 

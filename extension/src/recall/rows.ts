@@ -1,116 +1,106 @@
-import { l10n, type TreeItem, TreeItemCheckboxState, TreeItemCollapsibleState } from 'vscode'
+import { l10n, type TreeItem, TreeItemCheckboxState } from 'vscode'
+import type { UnsavedFiles } from '../documents/unsaved.ts'
 import {
-  type Coverage,
-  diffText,
+  busyText,
+  dotted,
+  extentText,
+  headingText,
   noteText,
   type Plan,
   type PlanRow,
-  rowText,
+  type PreviewRow,
+  previewRows,
   Scope,
-  type Shortfall,
-  shortfallText,
-  statusLetter,
-  verdictText,
+  scopeText,
+  type Tone,
+  type Unit,
+  verdictOf,
+  warningTexts,
 } from '../protocol.ts'
 import { locale } from '../ui/format.ts'
-import { fileRow, row } from '../ui/rows.ts'
-import { dotted } from '../ui/text.ts'
-import { extent, SCOPES, WORDING } from './wording.ts'
+import { fileRow, folderRow, row } from '../ui/rows.ts'
 
 export interface PreviewNode {
+  id: string
   item: TreeItem
   children?: PreviewNode[]
-  /** The paths that its tick box stands for. */
-  paths?: string[]
+  /** What its tick box stands for. */
+  keys?: readonly string[]
   file?: PlanRow
+  command?: Unit['command']
 }
 
-type IsUnsaved = (file: PlanRow) => boolean
-
-const WARNING = { icon: 'warning', color: 'list.warningForeground' }
-
-const VERDICTS: Record<Coverage['verdict'], { icon: string; color: string }> = {
-  full: { icon: 'pass', color: 'testing.iconPassed' },
-  partial: WARNING,
-  none: { icon: 'error', color: 'list.errorForeground' },
+const TONES: Record<Tone, { icon: string; color?: string }> = {
+  good: { icon: 'pass', color: 'testing.iconPassed' },
+  neutral: { icon: 'info' },
+  warning: { icon: 'warning', color: 'list.warningForeground' },
+  bad: { icon: 'error', color: 'list.errorForeground' },
 }
 
-/** What needs the user's eye comes first, so that it is not lost below a thousand plain rows. */
-const GROUPS: { id: string; name: () => string; actions: PlanRow['action'][] }[] = [
-  { id: 'decide', name: () => l10n.t('Your decision'), actions: ['conflict', 'uncertain'] },
-  { id: 'gaps', name: () => l10n.t('Not covered'), actions: ['gap'] },
-  { id: 'files', name: () => l10n.t('Files'), actions: ['restore', 'merge', 'remove'] },
-]
+const UNIT_ICONS: Record<string, string> = { rename: 'replace', database: 'database', dependencies: 'package' }
 
-/** Reasons that no file's row shows. */
-const UNLISTED: Shortfall['kind'][] = ['unrecorded', 'trimmed', 'remote']
+export const scopeId = (scope: Scope): string => `scope:${scope}`
 
-/** No row comes or goes above the control that was clicked, so the next click lands where it was aimed. */
-export function previewRows(plan: Plan, isUnsaved: IsUnsaved): PreviewNode[] {
-  const { target, busy, notes, coverage } = plan
-  const heading = WORDING[target.kind].heading(plan)
+/** Draws the shared preview model. No row comes or goes above the scopes, so a click there lands where it was aimed. */
+export function previewNodes(plan: Plan, unsaved: UnsavedFiles): PreviewNode[] {
+  const heading = headingText(locale, plan)
   const quarantine = l10n.t('What this displaces is kept in {0}', plan.quarantineFolder)
-  const verdict = verdictText(locale, coverage)
-  const tooltip = [verdict, ...coverage.reasons.map((reason) => shortfallText(locale, reason))].join('\n')
-  const warnings = [
-    ...(busy ? [l10n.t('Still working: {0}', busy)] : []),
-    ...coverage.reasons.filter(({ kind }) => UNLISTED.includes(kind)).map((reason) => shortfallText(locale, reason)),
-  ]
+  const { tone, text } = verdictOf(locale, plan)
+  const warnings = [...(plan.busy ? [busyText(locale, plan.busy)] : []), ...warningTexts(locale, plan)]
   return [
-    leaf('heading', row(heading, { icon: 'history', tooltip: `${heading}\n${quarantine}` })),
-    ...(target.kind === 'recall' ? Scope.options.map((scope) => scopeRow(scope, scope === plan.scope)) : []),
-    leaf('coverage', row(verdict, { ...VERDICTS[coverage.verdict], description: extent(plan), tooltip })),
-    ...warnings.map((warning, index) => leaf(`warning:${index}`, row(warning, WARNING))),
-    ...notes.map((note, index) => leaf(`note:${index}`, row(noteText(locale, note), { icon: 'info' }))),
-    ...GROUPS.flatMap(({ id, name, actions }) => {
-      const files = plan.rows.filter(({ action }) => actions.includes(action))
-      return files.length > 0 ? [groupRow(id, name(), files, isUnsaved)] : []
-    }),
+    { id: 'heading', item: row(heading, { icon: 'history', tooltip: `${heading}\n${quarantine}` }) },
+    ...(plan.target.kind === 'recall' ? Scope.options.map((scope) => scopeNode(scope, scope === plan.scope)) : []),
+    { id: 'verdict', item: row(text, { ...TONES[tone], description: extentText(locale, plan) }) },
+    ...warnings.map((warning, index) => ({ id: `warning:${index}`, item: row(warning, TONES.warning) })),
+    ...plan.notes.map((note, index) => ({ id: `note:${index}`, item: row(noteText(locale, note), TONES.neutral) })),
+    ...previewRows(locale, plan).map((each) => nodeOf(each, unsaved)),
   ]
 }
 
-function leaf(id: string, item: TreeItem): PreviewNode {
-  item.id = id
-  return { item }
-}
-
-function scopeRow(scope: Scope, selected: boolean): PreviewNode {
-  const label = SCOPES[scope]()
-  const item = row(label, {
-    icon: selected ? 'circle-large-filled' : 'circle-large-outline',
-    open: ['setScope', scope],
-  })
+function scopeNode(scope: Scope, selected: boolean): PreviewNode {
+  const label = scopeText(locale, scope)
+  const icon = selected ? 'circle-large-filled' : 'circle-large-outline'
+  const item = row(label, { icon, open: ['setScope', scope] })
   item.accessibilityInformation = { label: dotted(label, selected ? l10n.t('selected') : l10n.t('not selected')) }
-  return leaf(`scope:${scope}`, item)
+  return { id: scopeId(scope), item }
 }
 
-function groupRow(id: string, name: string, files: PlanRow[], isUnsaved: IsUnsaved): PreviewNode {
-  const ticked = files.filter((file) => file.ticked).length
-  const tickable = files.filter(({ action }) => action !== 'gap').map(({ path }) => path)
-  const description = tickable.length > 0 ? l10n.t('{0} of {1}', ticked, files.length) : String(files.length)
-  const item = row(name, { description })
-  if (tickable.length > 0) item.checkboxState = tickBox(ticked === files.length, name)
-  const sorted = [...files].sort((a, b) => Number(isUnsaved(b)) - Number(isUnsaved(a)))
-  const children = sorted.map((file) => planFileRow(file, isUnsaved(file)))
-  item.collapsibleState = TreeItemCollapsibleState.Expanded
-  return { ...leaf(id, item), children, paths: tickable }
+function nodeOf(model: PreviewRow, unsaved: UnsavedFiles): PreviewNode {
+  const { id, kind, keys, ticked, name, files, unit } = model
+  const item = itemOf(model, files.some(({ path }) => unsaved.has(path)) && `● ${l10n.t('unsaved edits')}`)
+  if (keys.length > 0) {
+    const label = l10n.t('Include {0}', name)
+    const state = ticked === 'all' ? TreeItemCheckboxState.Checked : TreeItemCheckboxState.Unchecked
+    item.checkboxState = { state, tooltip: label, accessibilityInformation: { label } }
+  }
+  const children = model.children.map((child) => nodeOf(child, unsaved))
+  if (unit?.command) children.unshift(commandNode(`${id}/command`, unit.command))
+  return { id, item, keys, children, file: kind === 'file' ? files[0] : undefined }
 }
 
-function planFileRow(file: PlanRow, unsaved: boolean): PreviewNode {
-  const { action, path, before, after, ticked } = file
-  const item = fileRow(file, {
-    badge: action === 'conflict' ? '!' : action === 'gap' || action === 'uncertain' ? '?' : statusLetter(file),
-    folder: [before.kind, after.kind].includes('folder'),
-    description: dotted(unsaved && `● ${l10n.t('unsaved edits')}`, diffText(locale, file), rowText(locale, file)),
-    context: 'file',
-    open: ['openPreviewChange', path],
-  })
-  if (action !== 'gap') item.checkboxState = tickBox(ticked, file.label)
-  return { ...leaf(`file:${path}`, item), paths: [path], file }
+function itemOf(model: PreviewRow, unsavedMark: string | false): TreeItem {
+  const { kind, name, size, reason, advice, badge, unit, files, open } = model
+  const [file] = files
+  if (kind === 'file' && file) {
+    const next = advice && file.sides ? l10n.t('It stays. Resolve it, or tick it to restore it whole.') : advice
+    return fileRow(name, file, {
+      badge,
+      folder: [file.before.kind, file.after.kind].includes('folder'),
+      // A narrow view cuts off the end, so a row that needs a decision leads with its reason.
+      description: next ? dotted(unsavedMark, reason, next) : dotted(unsavedMark, size, reason),
+      context: file.sides ? 'file.conflict' : 'file',
+      open: ['openPreviewChange', file.path],
+    })
+  }
+  const description = dotted(!open && unsavedMark, size, reason, advice)
+  if (kind === 'section') return row(name, { description, expanded: open })
+  if (!unit) return folderRow(model, { description })
+  const look = unit.tickable ? { icon: UNIT_ICONS[unit.kind] ?? 'source-control' } : TONES.warning
+  const expanded = unit.command ? true : files.length > 0 ? open : undefined
+  return row(name, { ...look, description, expanded })
 }
 
-function tickBox(ticked: boolean, name: string): TreeItem['checkboxState'] {
-  const label = l10n.t('Include {0}', name)
-  const state = ticked ? TreeItemCheckboxState.Checked : TreeItemCheckboxState.Unchecked
-  return { state, tooltip: label, accessibilityInformation: { label } }
+function commandNode(id: string, command: NonNullable<Unit['command']>): PreviewNode {
+  const description = l10n.t('to run afterwards')
+  return { id, command, item: row(command.text, { icon: 'terminal', description, context: 'command' }) }
 }

@@ -6,12 +6,11 @@ import { Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
 import { withHostProgress } from '../host/progress.ts'
 import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
-import type { MessageSummary } from '../protocol.ts'
 import { onRow, registerCommands } from '../ui/commands.ts'
 import { messageTitle, savings, sessionTitle } from '../ui/format.ts'
 import { notify } from '../ui/notify.ts'
-import { branchTitle } from './items.ts'
-import type { BranchNode, FileNode, LandmarkNode, MessageNode } from './nodes.ts'
+import { branchLabel } from './items.ts'
+import { type BranchNode, type ChangeNode, type FileNode, type LandmarkNode, sourceFirst } from './nodes.ts'
 import { openPage } from './page.ts'
 import { pickMessage, pickSession } from './pickers.ts'
 import { requireSessions } from './search.ts'
@@ -19,7 +18,8 @@ import { requireSessions } from './search.ts'
 /** Commands that look at a session, and the fold, which needs no preview. */
 export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Disposable {
   const chosen = async (ref?: SessionRef) => ref ?? pickSession(await requireSessions(hosts, sessions))
-  const caption = (message: MessageSummary) => `“${messageTitle(message, 30)}”`
+  const caption = ({ message, step }: ChangeNode) =>
+    step === undefined ? `“${messageTitle(message, 30)}”` : l10n.t('step {0} of “{1}”', step, messageTitle(message, 20))
   const titleOf = (sessionId: string) => sessionTitle(sessions.get(sessionId))
 
   async function foldFrom(ref?: MessageRef): Promise<void> {
@@ -38,8 +38,8 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     )
     notify('info', l10n.t('Folded: {0}.', savings(result)), {
       title: l10n.t('Unfold'),
-      command: 'dshRewind.unfold',
-      arguments: [{ sessionId }],
+      command: 'dshRewind.undo',
+      arguments: [{ sessionId, operationId: result.operationId }],
     })
   }
 
@@ -54,17 +54,24 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     await openPage(Uri.parse(webUrl), none ? '' : `session=${sessionId}`)
   }
 
-  async function openTurnChanges({ sessionId, messageId, message }: MessageNode): Promise<void> {
-    const files = await sessions.request('changes', { sessionId, messageId })
-    const comparisons = files.map((file) => toComparison(sessionId, file))
-    await openChanges(comparisons, caption(message))
+  /** Only a change of the conversation's own can be reverted from its diff. */
+  const comparisonOf = (node: ChangeNode, file: FileNode['file']) =>
+    toComparison(node.sessionId, file, node.place === 'branch' ? undefined : node)
+
+  async function openTurnChanges(node: ChangeNode): Promise<void> {
+    const { sessionId, messageId, step } = node
+    const files = await sessions.request('changes', { sessionId, messageId, step })
+    await openChanges(
+      sourceFirst(files).map((file) => comparisonOf(node, file)),
+      caption(node),
+    )
   }
 
   async function compareBranch({ sessionId, branch }: BranchNode): Promise<void> {
     const target = { kind: 'switch', branchId: branch.id } as const
     const { rows } = await sessions.request('plan', { sessionId, target, options: { exact: true, all: true } })
-    const comparisons = rows.map((row) => toComparison(sessionId, row))
-    await openChanges(comparisons, l10n.t('Now ↔ “{0}”', branchTitle(branch)))
+    const comparisons = sourceFirst(rows).map((row) => toComparison(sessionId, row))
+    await openChanges(comparisons, l10n.t('Now ↔ “{0}”', messageTitle({ text: branch.title }, 30)))
   }
 
   function openFold({ sessionId, landmark: { id } }: LandmarkNode, part: 'report' | 'steps'): Promise<void> {
@@ -82,10 +89,13 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     foldFromMessage: () => foldFrom(),
     openInDsh,
     refresh: () => commands.executeCommand('dshRewind.checkSetup').then(() => sessions.refresh()),
-    openChange: ({ sessionId, file, message }: FileNode) => openDiff(toComparison(sessionId, file), caption(message)),
+    openChange: (node: FileNode) => openDiff(comparisonOf(node, node.file), caption(node), node.line),
     openFile: onRow(({ file }: FileNode) => commands.executeCommand('vscode.open', Uri.file(file.path))),
     openTurnChanges: onRow(openTurnChanges),
     compareBranch: onRow(compareBranch),
+    readBranch: onRow(({ sessionId, branch }: BranchNode) =>
+      openTranscript(branchLabel(branch).label, { sessionId, branchId: branch.id }),
+    ),
     openReport: onRow((node: LandmarkNode) => openFold(node, 'report')),
     openSteps: onRow((node: LandmarkNode) => openFold(node, 'steps')),
     copyMessage: onRow(copyMessage),

@@ -1,12 +1,11 @@
-import { type CancellationToken, l10n } from 'vscode'
+import { l10n } from 'vscode'
 import { Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
 import type { MessageRef, Sessions } from '../host/sessions.ts'
-import { pathKey, resolveLinks } from '../paths.ts'
 import { messageOf, type SessionSummary, type SessionView } from '../protocol.ts'
 import { log } from '../ui/log.ts'
 
-export interface Loaded {
+export interface LoadedSession {
   session: SessionSummary
   view: SessionView
 }
@@ -21,7 +20,7 @@ export async function requireSessions(hosts: Hosts, sessions: Sessions): Promise
 }
 
 /** Loads one log at a time, for as long as the caller reads on. One damaged log does not hide the other sessions. */
-export async function* load(sessions: Sessions, list: SessionSummary[]): AsyncGenerator<Loaded> {
+export async function* loadViews(sessions: Sessions, list: SessionSummary[]): AsyncGenerator<LoadedSession> {
   for (const session of list) {
     const view = await sessions.view(session.id).catch((error) => {
       if (list.length === 1) throw error
@@ -32,26 +31,8 @@ export async function* load(sessions: Sessions, list: SessionSummary[]): AsyncGe
 }
 
 export async function lastMessage(sessions: Sessions, list: SessionSummary[]): Promise<MessageRef> {
-  for await (const { session, view } of load(sessions, list)) {
+  for await (const { session, view } of loadViews(sessions, list)) {
     if (view.messages[0]) return { sessionId: session.id, messageId: view.messages[0].id }
   }
   throw new Problem(l10n.t('There is no message to recall.'))
-}
-
-/** The newest message, in any session, after which the agent changed `path`. */
-export async function lastMessageChanging(
-  sessions: Sessions,
-  path: string,
-  token: CancellationToken,
-): Promise<MessageRef | undefined> {
-  const key = pathKey(await resolveLinks(path))
-  let best: (MessageRef & { time: number }) | undefined
-  for await (const { session, view } of load(sessions, sessions.list())) {
-    if (token.isCancellationRequested || (best && session.updatedAt < best.time)) break
-    const message = view.messages.find(({ files }) => files.some((file) => pathKey(file.path) === key))
-    if (message && message.time > (best?.time ?? 0)) {
-      best = { sessionId: session.id, messageId: message.id, time: message.time }
-    }
-  }
-  return best
 }

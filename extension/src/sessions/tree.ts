@@ -2,18 +2,20 @@ import { isDeepStrictEqual } from 'node:util'
 import { Disposable, EventEmitter, l10n, type TreeDataProvider, TreeItem, type TreeView, window } from 'vscode'
 import type { Drafts } from '../drafts/store.ts'
 import type { Sessions } from '../host/sessions.ts'
-import type { FileDiff, SessionView } from '../protocol.ts'
+import type { SessionView } from '../protocol.ts'
 import { explain } from '../ui/notify.ts'
-import { childItem, sessionItem } from './items.ts'
-import { child, conversation, type MessageNode, messageNode, type Node, type SessionNode } from './nodes.ts'
+import { plain } from '../ui/text.ts'
+import { childrenOf } from './children.ts'
+import { childItem, sessionDescription, sessionItem } from './items.ts'
+import { child, conversation, inOneRow, type Node, type SessionNode } from './nodes.ts'
 
 const AGE_REFRESH_MS = 60_000
 
 /** What an expanded session shows. */
 interface Expanded {
   view: SessionView
-  /** By message: its files with line counts, and the files of the view that they were asked for. */
-  counted: Map<string, { of: FileDiff[]; files: FileDiff[] }>
+  /** By a row's id: the rows below it, and the row as it was when they were made. */
+  loaded: Map<string, { of: Node; rows: Node[] }>
 }
 
 /**
@@ -50,6 +52,13 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
     )
   }
 
+  /** Shows `text` above a row that installs the plugin. */
+  showSetupNotice(text: string | undefined): void {
+    if ((this.view.message || undefined) === (text && plain(text))) return
+    this.view.message = text && plain(text)
+    this.changed.fire(undefined)
+  }
+
   private refresh(ids: ReadonlySet<string>): void {
     if (!this.view.visible) this.expanded.clear()
     const list = this.sessions.list()
@@ -77,7 +86,7 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
 
   private look(sessionId: string): string {
     const session = this.sessions.get(sessionId)
-    return `${session?.state} ${session?.title}`
+    return session ? `${sessionDescription(session)} ${session.title}` : ''
   }
 
   getTreeItem(node: Node): TreeItem {
@@ -98,12 +107,14 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
     if (!parent) {
       if (this.sessions.list().length === 0) await this.sessions.ready()
       this.roots = this.sessions.list().map(({ id }) => ({ kind: 'session', id, sessionId: id }))
-      return this.roots
+      if (!this.view.message) return this.roots
+      const text = l10n.t('Install Host Plugin')
+      return [
+        { kind: 'notice', id: 'install', sessionId: '', text, icon: 'desktop-download', command: 'installPlugin' },
+      ]
     }
     try {
-      if (parent.kind === 'session') return await this.sessionRows(parent)
-      if (parent.kind === 'message') return await this.messageRows(parent)
-      return parent.kind === 'branch' ? parent.branch.messages.map((each) => messageNode(parent, each, 'branch')) : []
+      return await (parent.kind === 'session' ? this.sessionRows(parent) : this.rowsBelow(parent))
     } catch (error) {
       return [{ ...child(parent, 'notice', 'error'), text: explain(error), icon: 'warning' }]
     }
@@ -112,35 +123,28 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
   private async sessionRows(session: SessionNode): Promise<Node[]> {
     let shown = this.expanded.get(session.id)
     if (!shown) {
-      shown = { view: await this.sessions.view(session.id), counted: new Map() }
+      shown = { view: await this.sessions.view(session.id), loaded: new Map() }
       this.expanded.set(session.id, shown)
       // The session may have changed while its log was loading.
       void this.refreshExpanded(session.id)
     }
-    const drafts = await this.drafts.list(session.id)
-    const rows: Node[] = [
-      ...drafts.map((draft) => ({ ...child(session, 'draft', draft.folder), draft })),
-      ...conversation(session, shown.view),
-    ]
+    const drafts = (await this.drafts.list(session.id)).map(async (draft) => ({
+      ...child(session, 'draft', draft.folder),
+      draft,
+      text: await this.drafts.text(draft),
+    }))
+    const rows = [...inOneRow(session, await Promise.all(drafts)), ...conversation(session, shown.view)]
     return rows.length > 0 ? rows : [{ ...child(session, 'notice', 'empty'), text: l10n.t('No messages yet') }]
   }
 
-  private async messageRows(node: MessageNode): Promise<Node[]> {
-    const { message } = node
-    const files = message.files.length > 0 ? await this.countedFiles(node) : []
-    return [
-      ...message.landmarks.map((landmark) => ({ ...child(node, 'landmark', landmark.kind + landmark.id), landmark })),
-      ...files.map((file) => ({ ...child(node, 'file', file.path), file, message })),
-    ]
-  }
-
-  private async countedFiles({ sessionId, messageId, message }: MessageNode): Promise<FileDiff[]> {
-    const counted = this.expanded.get(sessionId)?.counted
-    const kept = counted?.get(messageId)
-    if (kept && isDeepStrictEqual(kept.of, message.files)) return kept.files
-    const files = await this.sessions.request('changes', { sessionId, messageId })
-    counted?.set(messageId, { of: message.files, files })
-    return files
+  /** Asks the host again only where the row itself differs, as it does when its message has changed. */
+  private async rowsBelow(parent: Exclude<Node, SessionNode>): Promise<Node[]> {
+    const loaded = this.expanded.get(parent.sessionId)?.loaded
+    const kept = loaded?.get(parent.id)
+    if (kept && isDeepStrictEqual(kept.of, parent)) return kept.rows
+    const rows = await childrenOf(this.sessions, parent)
+    loaded?.set(parent.id, { of: parent, rows })
+    return rows
   }
 
   dispose(): void {

@@ -7,10 +7,11 @@ import { Problem } from '../errors.ts'
 import { dshHome, installedCommand } from '../host/settings.ts'
 import { messageOf } from '../protocol.ts'
 import { log } from '../ui/log.ts'
-import { notify } from '../ui/notify.ts'
+import { ask, notify } from '../ui/notify.ts'
 import { plain } from '../ui/text.ts'
 import {
   type Bundle,
+  DESKTOP_PROFILE,
   installPlugin,
   listProfiles,
   type Profile,
@@ -18,17 +19,16 @@ import {
   profilesFolder,
   removePlugin,
 } from './profiles.ts'
+import type { DshTerminal } from './terminal.ts'
 
 /** DSH makes these on first use. */
 const SHIPPED_PROFILES = ['web', 'headless']
-/** The desktop app manages this profile itself, and DSH's own command refuses to touch it. */
-const DESKTOP_PROFILE = 'desktop'
 
 interface ProfileItem extends QuickPickItem {
   run?: () => Promise<void>
 }
 
-export async function install(bundle: Bundle): Promise<void> {
+export async function install(bundle: Bundle, terminal: DshTerminal): Promise<void> {
   const home = dshHome()
   const existing = (await listProfiles(home)).filter(({ name }) => name !== DESKTOP_PROFILE)
   const shipped = SHIPPED_PROFILES.map(
@@ -36,7 +36,7 @@ export async function install(bundle: Bundle): Promise<void> {
   )
   const items: ProfileItem[] = [...new Set([...shipped, ...existing])].map((profile) => ({
     ...profileItem(profile),
-    run: () => installInto(profile, existing.includes(profile), bundle),
+    run: () => installInto(profile, existing.includes(profile), bundle, terminal),
   }))
   items.push(
     { label: '', kind: QuickPickItemKind.Separator },
@@ -46,7 +46,7 @@ export async function install(bundle: Bundle): Promise<void> {
   await (await window.showQuickPick(items, { placeHolder }))?.run?.()
 }
 
-export async function uninstall(): Promise<void> {
+export async function uninstall(terminal: DshTerminal): Promise<void> {
   const profiles = (await listProfiles(dshHome())).filter(
     ({ name, installed }) => installed && name !== DESKTOP_PROFILE,
   )
@@ -57,11 +57,17 @@ export async function uninstall(): Promise<void> {
   const placeHolder = l10n.t('Select the DSH profile to remove the plugin from')
   const profile = (await window.showQuickPick(items, { placeHolder }))?.profile
   if (!profile) return
+  const question = l10n.t('Remove the Rewind plugin from the profile “{0}”?', profile.name)
+  const detail = l10n.t(
+    'DSH needs a restart afterwards. Recalled messages will then show again in its page, though the model still does not see them. History and quarantine are kept.',
+  )
+  if (!(await ask(question, detail, l10n.t('Remove')))) return
   await removePlugin(profile.folder)
   log.info(`Removed the plugin from ${profile.folder}`)
   notify(
     'info',
-    l10n.t('Removed the plugin from the profile “{0}”. Restart DSH. History and quarantine are kept.', profile.name),
+    l10n.t('Removed the plugin from the profile “{0}”. A running DSH keeps it until you restart it.', profile.name),
+    await terminal.reloadAction(),
   )
 }
 
@@ -70,7 +76,12 @@ function profileItem({ name, folder, installed }: Profile): QuickPickItem {
   return { label: plain(name), description: plain(description), detail: plain(folder) }
 }
 
-async function installInto({ name, folder }: Profile, exists: boolean, bundle: Bundle): Promise<void> {
+async function installInto(
+  { name, folder }: Profile,
+  exists: boolean,
+  bundle: Bundle,
+  terminal: DshTerminal,
+): Promise<void> {
   const title = l10n.t('Installing the Rewind plugin…')
   await window.withProgress({ location: ProgressLocation.Notification, title }, async () => {
     if (!exists) await createProfile(name)
@@ -80,8 +91,8 @@ async function installInto({ name, folder }: Profile, exists: boolean, bundle: B
   log.info(`Installed the plugin ${version} in ${folder}`)
   notify(
     'info',
-    l10n.t('Installed the plugin {0} in the profile “{1}”. If DSH is running, restart it.', version, name),
-    { title: l10n.t('Start DSH'), command: 'dshRewind.startDsh' },
+    l10n.t('Installed the plugin {0} in the profile “{1}”. DSH loads it when it starts.', version, name),
+    await terminal.reloadAction(),
   )
 }
 

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto'
-import { cp, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { cp, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import * as z from 'zod/mini'
-import { unlessMissing } from '../paths.ts'
+import { REMOVE_ALL, renameWithRetries, unlessMissing } from '../paths.ts'
 import { messageOf, PACKAGE_NAME } from '../protocol.ts'
 
 // An install writes what `dsh plugin add <tarball>` would, without pnpm: the package in the profile's node_modules,
@@ -16,6 +16,9 @@ const Manifest = z.looseObject({
 type Manifest = z.infer<typeof Manifest>
 
 const OUR_TARBALL = new RegExp(`^${PACKAGE_NAME}-[0-9a-f]{12}\\.tgz$`)
+
+/** The desktop app manages this profile itself, and DSH's own command refuses to touch it. */
+export const DESKTOP_PROFILE = 'desktop'
 
 export interface Profile {
   name: string
@@ -85,7 +88,7 @@ export async function removePlugin(profile: string): Promise<void> {
   const { [PACKAGE_NAME]: _, ...dependencies } = manifest.dependencies ?? {}
   const bundles = (manifest.dsh?.profile?.bundles ?? []).filter((name) => name !== PACKAGE_NAME)
   await writeManifest(profile, manifest, { dependencies, bundles })
-  await rm(packageFolder(profile), { recursive: true, force: true })
+  await rm(packageFolder(profile), REMOVE_ALL)
   await removeTarballs(profile)
 }
 
@@ -99,19 +102,19 @@ async function replaceFolder(target: string, source: string): Promise<void> {
   await mkdir(scratch, { recursive: true })
   try {
     await cp(source, join(scratch, 'new'), { recursive: true })
-    await unlessMissing(rename(target, join(scratch, 'old')))
-    await rename(join(scratch, 'new'), target).catch(async (error) => {
-      await unlessMissing(rename(join(scratch, 'old'), target))
+    await unlessMissing(renameWithRetries(target, join(scratch, 'old')))
+    await renameWithRetries(join(scratch, 'new'), target).catch(async (error) => {
+      await unlessMissing(renameWithRetries(join(scratch, 'old'), target))
       throw error
     })
   } finally {
-    await rm(scratch, { recursive: true, force: true })
+    await rm(scratch, REMOVE_ALL)
   }
 }
 
 async function removeTarballs(profile: string, keep?: string): Promise<void> {
   const stale = (await readdir(profile)).filter((name) => OUR_TARBALL.test(name) && name !== keep)
-  await Promise.all(stale.map((name) => rm(join(profile, name))))
+  await Promise.all(stale.map((name) => rm(join(profile, name), REMOVE_ALL)))
 }
 
 async function readManifest(folder: string): Promise<Manifest | undefined> {
@@ -142,5 +145,5 @@ async function writeManifest(
   const next = { ...manifest, dependencies, dsh: { ...manifest.dsh, profile: { ...manifest.dsh?.profile, bundles } } }
   const temporary = join(profile, `.package-${randomUUID()}.json`)
   await writeFile(temporary, `${JSON.stringify(next, undefined, 2)}\n`)
-  await rename(temporary, join(profile, 'package.json'))
+  await renameWithRetries(temporary, join(profile, 'package.json'))
 }

@@ -1,24 +1,36 @@
 import { join } from 'node:path'
 import { commands, Disposable, type ExtensionContext, env, l10n, window, workspace } from 'vscode'
-import { Problem } from '../errors.ts'
 import type { Hosts } from '../host/hosts.ts'
 import type { Sessions } from '../host/sessions.ts'
-import { dshHome, installedCommand, startCommand } from '../host/settings.ts'
+import { dshHome, installedCommand } from '../host/settings.ts'
 import { watchFolder } from '../host/watch.ts'
 import { messageOf, PACKAGE_NAME } from '../protocol.ts'
-import { registerCommands, setContext } from '../ui/commands.ts'
+import { ignoringDoubleClick, registerCommands, setContext } from '../ui/commands.ts'
 import { log } from '../ui/log.ts'
 import { notify } from '../ui/notify.ts'
+import { copyDiagnostics } from './diagnostics.ts'
 import { install, uninstall } from './install.ts'
 import { type Bundle, isOlder, listProfiles, packageVersion, profilesFolder } from './profiles.ts'
 import { diagnose } from './state.ts'
+import { DshTerminal, launch } from './terminal.ts'
+
+/** A welcome view's text is fixed, so what names a profile is shown by the Sessions view itself. */
+interface SetupView {
+  showSetupNotice(text: string | undefined): void
+}
 
 /** Starts looking for DSH, keeps the welcome views true, and registers the commands that their buttons run. */
-export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions: Sessions): Disposable {
+export function registerSetup(
+  context: ExtensionContext,
+  hosts: Hosts,
+  sessions: Sessions,
+  view: SetupView,
+): Disposable {
   const bundle: Bundle = {
     tarball: context.asAbsolutePath(join('dist', `${PACKAGE_NAME}.tgz`)),
     unpacked: context.asAbsolutePath(join('dist', 'host-plugin')),
   }
+  const terminal = new DshTerminal(hosts)
   let latest = 0
   let offeredUpdate = false
 
@@ -37,7 +49,19 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions:
     if (request !== latest) return
     const { connected, incompatible } = hosts
     const findings = { connected: connected.length, incompatible, profiles, hasCommand: !!command, bundled }
-    await setContext('setup', diagnose(findings))
+    const { profile } = launch()
+    const state = diagnose({ ...findings, profile })
+    const installed = profiles.filter((each) => each.installed).map(({ name }) => name)
+    view.showSetupNotice(
+      state === 'otherProfile'
+        ? l10n.t(
+            'The Rewind plugin is installed in the profile “{0}”, but not in “{1}”.',
+            installed.join(', '),
+            `${profile}`,
+          )
+        : undefined,
+    )
+    await setContext('setup', state)
 
     // An older plugin of the same protocol works, so no welcome view is there to say so.
     const old = connected.find(({ announcement }) => isOlder(announcement.version, bundled))
@@ -69,10 +93,12 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions:
     workspace.onDidChangeConfiguration((event) => event.affectsConfiguration('dshRewind') && lookAgain()),
     registerCommands({
       checkSetup: lookAgain,
-      installPlugin: () => install(bundle).finally(check),
-      removePlugin: () => uninstall().finally(check),
-      startDsh,
+      installPlugin: () => install(bundle, terminal).finally(check),
+      removePlugin: () => uninstall(terminal).finally(check),
+      startDsh: ignoringDoubleClick(() => terminal.start()),
+      restartDsh: ignoringDoubleClick(() => terminal.restart()),
       openSettings,
+      copyDiagnostics: () => copyDiagnostics(hosts, context.extension.packageJSON.version),
       showLog: () => log.show(),
     }),
   )
@@ -82,18 +108,4 @@ export function registerSetup(context: ExtensionContext, hosts: Hosts, sessions:
 async function openSettings(): Promise<void> {
   const page = env.remoteName === undefined ? 'openSettings' : 'openRemoteSettings'
   await commands.executeCommand(`workbench.action.${page}`, { query: 'dshRewind' })
-}
-
-async function startDsh(): Promise<void> {
-  // DSH reads the folder's .env and instructions.
-  if (!workspace.isTrusted) throw new Problem(l10n.t('Trust this workspace before starting DSH in it.'))
-  const folders = workspace.workspaceFolders ?? []
-  const folder =
-    folders.length > 1
-      ? await window.showWorkspaceFolderPick({ placeHolder: l10n.t('Select the folder to start DSH in') })
-      : folders[0]
-  if (!folder && folders.length > 1) return
-  const terminal = window.createTerminal({ name: 'DSH', cwd: folder?.uri, env: { DSH_HOME: dshHome() } })
-  terminal.show(true)
-  terminal.sendText(await startCommand())
 }

@@ -1,11 +1,21 @@
-import { commands, env, l10n, window } from 'vscode'
+import { commands, env, l10n, ProgressLocation, window } from 'vscode'
 import { NotConnected, Problem } from '../errors.ts'
 import { messageOf, RewindError, refusalText } from '../protocol.ts'
 import { locale } from './format.ts'
 import { log } from './log.ts'
 import { plain } from './text.ts'
 
-export type Action = { title: string; command: string; arguments?: unknown[] } | { title: string; copies: string }
+/** A button, which runs a command or copies a text. */
+export interface Action {
+  title: string
+  command?: string
+  arguments?: unknown[]
+  copies?: string
+}
+
+const SLOW_MS = 400
+/** In characters. */
+const ONE_LINE = locale === 'zh' ? 24 : 50
 
 const SHOW = {
   info: window.showInformationMessage,
@@ -13,14 +23,23 @@ const SHOW = {
   error: window.showErrorMessage,
 }
 
-function perform(action: Action): Thenable<unknown> {
-  if ('copies' in action) return env.clipboard.writeText(action.copies)
-  return commands.executeCommand(action.command, ...(action.arguments ?? []))
+async function perform({ command, arguments: args = [], copies }: Action): Promise<void> {
+  if (copies !== undefined) await env.clipboard.writeText(copies)
+  if (command) await commands.executeCommand(command, ...args)
 }
 
 /** Returns at once: a notification may stay unanswered for ever. */
 export function notify(level: keyof typeof SHOW, message: string, ...actions: Action[]): void {
-  void SHOW[level](plain(message), ...actions).then((action) => action && perform(action))
+  // The editor cuts a notification off after one line, unless it has a button.
+  const buttons = actions.length === 0 && message.length > ONE_LINE ? [{ title: l10n.t('OK') }] : actions
+  void SHOW[level]<Action>(plain(message), ...buttons).then((action) => action && perform(action))
+}
+
+/** Shows `title` for as long as `work` lasts, unless it is over at once. */
+export function withSlowNotice<T>(title: string, work: Promise<T>): Promise<T> {
+  const options = { location: ProgressLocation.Notification, title: plain(title) }
+  const timer = setTimeout(() => window.withProgress(options, () => Promise.allSettled([work])), SLOW_MS)
+  return work.finally(() => clearTimeout(timer))
 }
 
 /** A modal question. Resolves to the choice taken, or to undefined on Cancel. */
@@ -39,9 +58,20 @@ export function isRefusal(error: unknown, ...codes: RewindError['code'][]): erro
   return error instanceof RewindError && codes.includes(error.code)
 }
 
+/** The refusals that are no fault of anyone's. */
+const NOTHING_TO_DO: RewindError['code'][] = [
+  'CANCELLED',
+  'NOTHING_TO_UNDO',
+  'NOT_LATEST',
+  'NOTHING_TO_UNFOLD',
+  'NOTHING_TO_CONTINUE',
+  'EMPTY_REGION',
+  'SHRINK',
+]
+
 export function report(error: unknown): void {
   const text = explain(error)
-  if (isRefusal(error, 'CANCELLED', 'NOTHING_TO_UNDO', 'NOTHING_TO_UNFOLD', 'EMPTY_REGION')) notify('info', text)
+  if (isRefusal(error, ...NOTHING_TO_DO)) notify('info', text)
   else if (error instanceof Problem) notify('warning', text)
   else if (error instanceof NotConnected) {
     notify('warning', text, { title: l10n.t('Show Setup'), command: 'dshRewind.sessions.focus' })

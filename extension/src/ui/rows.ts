@@ -1,9 +1,18 @@
-import { type Disposable, FileDecoration, l10n, ThemeColor, ThemeIcon, TreeItem, Uri, window } from 'vscode'
-import { dotted, shortPath, wellFormed } from './text.ts'
+import {
+  type Disposable,
+  FileDecoration,
+  l10n,
+  ThemeColor,
+  ThemeIcon,
+  TreeItem,
+  TreeItemCollapsibleState,
+  Uri,
+  window,
+} from 'vscode'
+import { type Badge, dotted } from '../protocol.ts'
+import { shortPath, wellFormed } from './text.ts'
 
 const ROW_SCHEME = 'dsh-rewind-row'
-
-export type Badge = 'A' | 'D' | 'M' | '!' | '?'
 
 const BADGES: Record<Badge, { color: string; name: () => string }> = {
   A: { color: 'gitDecoration.addedResourceForeground', name: () => l10n.t('Added') },
@@ -33,11 +42,15 @@ export interface RowOptions {
   context?: string
   /** Run on a click or Enter, as `dshRewind.<name>` with this argument. */
   open?: [name: string, argument: unknown]
+  /** Whether its children show at first. Missing for a row that has none. */
+  expanded?: boolean
 }
 
 /** A tree row whose description, which may be cut off, is also in its hover and is read out by a screen reader. */
-export function row(label: string, { icon, color, description, tooltip, context, open }: RowOptions = {}): TreeItem {
-  const item = new TreeItem(label)
+export function row(label: string, options: RowOptions = {}): TreeItem {
+  const { icon, color, description, tooltip, context, open, expanded } = options
+  const { None, Collapsed, Expanded } = TreeItemCollapsibleState
+  const item = new TreeItem(label, expanded === undefined ? None : expanded ? Expanded : Collapsed)
   item.description = description
   item.tooltip = tooltip ?? dotted(label, description)
   item.contextValue = context
@@ -47,14 +60,21 @@ export function row(label: string, { icon, color, description, tooltip, context,
   return item
 }
 
-/** A row for a path, with the icon of its file type and Git's letter and colour. */
+/** A row for a path, with the icon of its file type and Git's letter and colour. `name` is its path from the row above. */
 export function fileRow(
+  name: string,
   file: { path: string; label: string },
   { badge, folder, ...options }: RowOptions & { badge?: Badge; folder?: boolean },
 ): TreeItem {
-  const item = row(shortPath(file.label), { ...options, tooltip: `${file.path}\n${options.description ?? ''}`.trim() })
+  const item = row(shortPath(name), { ...options, tooltip: `${file.path}\n${options.description ?? ''}`.trim() })
   item.resourceUri = Uri.file(wellFormed(file.path)).with({ scheme: ROW_SCHEME, query: badge })
   item.iconPath = folder ? new ThemeIcon('symbol-folder') : ThemeIcon.File
   item.accessibilityInformation = { label: dotted(file.label, badge && BADGES[badge].name(), options.description) }
   return item
+}
+
+/** A row for the files of a folder, or for those that git ignores. */
+export function folderRow(group: { kind: string; name: string; open: boolean }, options: RowOptions): TreeItem {
+  const icon = group.kind === 'ignored' ? 'diff-ignored' : 'symbol-folder'
+  return row(group.name, { icon, expanded: group.open, ...options })
 }

@@ -1,3 +1,5 @@
+import { excerpt } from '../protocol.ts'
+
 const WORD_JOINER = '\u2060'
 
 /**
@@ -6,12 +8,6 @@ const WORD_JOINER = '\u2060'
  */
 export function plain(text: string): string {
   return text.replace(/([$\]])\(/g, `$1${WORD_JOINER}(`)
-}
-
-/** `text` on one line, in at most `most` characters. */
-export function excerpt(text: string, most = 60): string {
-  const characters = [...text.replace(/\s+/g, ' ').trim()]
-  return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : characters.join('')
 }
 
 /** A name from `text` that every file system takes. */
@@ -42,7 +38,15 @@ export function escapeBytes(bytes: Uint8Array): string {
     .replace(/[\x80-\xff]|\\(?=x[0-9A-F]{2})/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).toUpperCase()}`)
 }
 
-/** The parts that are there, in one line. */
-export function dotted(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join(' · ')
+const UTF16_MARKS = new Set(['fffe', 'feff'])
+
+/** The editor saves a lone CR as LF or CRLF. Where `original` has no other line end, this gives `saved` its CRs back. */
+export function keepLoneCr(original: Uint8Array, saved: Buffer): Buffer {
+  const mark = saved.subarray(0, 2).toString('hex')
+  const encoding = UTF16_MARKS.has(mark) ? 'utf16le' : 'latin1'
+  // Read in the wrong byte order, a line end is still one unit.
+  const [cr, lf] = mark === 'feff' ? ['\u0d00', '\u0a00'] : ['\r', '\n']
+  const before = Buffer.from(original).toString(encoding)
+  if (!before.includes(cr) || before.includes(lf)) return saved
+  return Buffer.from(saved.toString(encoding).replace(new RegExp(`${cr}?${lf}`, 'g'), cr), encoding)
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict'
-import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { linkSync, mkdirSync, promises, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { join } from 'node:path'
 import { watchFolder } from '../../../extension/src/host/watch.ts'
+import { type Launch, parseLaunch } from '../../../extension/src/setup/launch.ts'
 import { installPlugin, isOlder, listProfiles, removePlugin } from '../../../extension/src/setup/profiles.ts'
 import { diagnose, type Findings, type SetupState } from '../../../extension/src/setup/state.ts'
 import { PROTOCOL_VERSION } from '../../../host-plugin/src/protocol/index.ts'
@@ -11,13 +13,20 @@ import { until } from '../../rig/wait.ts'
 
 describe('the welcome view’s diagnosis', () => {
   const nothing: Findings = { connected: 0, incompatible: [], profiles: [], hasCommand: false, bundled: '0.10.0' }
-  const current = [{ installed: '0.10.0' }]
+  const current = [{ name: 'web', installed: '0.10.0' }]
   const cases: [string, Partial<Findings>, SetupState][] = [
     ['no command and no profile', {}, 'notFound'],
     ['a command alone', { hasCommand: true }, 'notInstalled'],
-    ['a profile alone, as after npx', { profiles: [{}] }, 'notInstalled'],
+    ['a profile alone, as after npx', { profiles: [{ name: 'web' }] }, 'notInstalled'],
     ['the plugin installed', { profiles: current }, 'notRunning'],
-    ['an older plugin installed', { profiles: [{ installed: '0.9.0' }] }, 'pluginOutdated'],
+    ['the plugin in the profile that starts', { profiles: current, profile: 'web' }, 'notRunning'],
+    ['the plugin only in another profile', { profiles: current, profile: 'work' }, 'otherProfile'],
+    [
+      'the plugin in the desktop app',
+      { profiles: [{ name: 'desktop', installed: '1' }], profile: 'web' },
+      'notRunning',
+    ],
+    ['an older plugin installed', { profiles: [{ name: 'web', installed: '0.9.0' }] }, 'pluginOutdated'],
     ['an old process after an update', { profiles: current, incompatible: [{ protocol: 0 }] }, 'needsRestart'],
     ['a process of a newer protocol', { incompatible: [{ protocol: PROTOCOL_VERSION + 1 }] }, 'extensionOutdated'],
     ['one good process beside an old one', { connected: 1, incompatible: [{ protocol: 0 }] }, 'connected'],
@@ -29,6 +38,18 @@ describe('the welcome view’s diagnosis', () => {
   it('puts a pre-release before its release', () => {
     assert.deepEqual([isOlder('1.0.0-rc.2', '1.0.0'), isOlder('1.0.0', '1.0.0-rc.2')], [true, false])
   })
+})
+
+describe('the arguments of “Start DSH”', () => {
+  const cases: [string, Launch][] = [
+    ['web', { profile: 'web', address: { host: '127.0.0.1', port: 3080 } }],
+    ['--profile=web --no-open --port 81 --host ::1', { profile: 'web', address: { host: '::1', port: 81 } }],
+    ['web --port 0', { profile: 'web', address: undefined }],
+    ['--profile "work"', { profile: 'work', address: undefined }],
+    ['', { profile: undefined, address: undefined }],
+  ]
+  for (const [text, launch] of cases)
+    it(`are understood in “${text}”`, () => assert.deepEqual(parseLaunch(text), launch))
 })
 
 describe('installing the plugin without pnpm', () => {
@@ -70,6 +91,23 @@ describe('installing the plugin without pnpm', () => {
     linkSync(join(profile, 'node_modules', 'dsh-rewind-host', 'package.json'), stored)
     await installPlugin(profile, bundle('2.0.0'))
     assert.match(readFileSync(stored, 'utf8'), /1\.0\.0/)
+  })
+
+  it('waits for a virus scanner that holds each file for a moment', async () => {
+    const { home, profile } = homeWith(JSON.stringify(manifest))
+    const { rename } = promises
+    let calls = 0
+    promises.rename = (from, to) =>
+      ++calls % 3 === 0 ? rename(from, to) : Promise.reject(Object.assign(new Error('held'), { code: 'EPERM' }))
+    syncBuiltinESMExports()
+    try {
+      await installPlugin(profile, bundle('1.0.0'))
+    } finally {
+      promises.rename = rename
+      syncBuiltinESMExports()
+    }
+    assert.ok(calls > 3)
+    assert.equal((await listProfiles(home))[0]?.installed, '1.0.0')
   })
 
   it('names a damaged manifest and changes nothing', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import * as fc from 'fast-check'
-import { escapeBytes, excerpt, fileName, plain, shortPath } from '../../../extension/src/ui/text.ts'
+import { escapeBytes, fileName, keepLoneCr, plain, shortPath } from '../../../extension/src/ui/text.ts'
 
 describe('text for the editor', () => {
   it('leaves no icon or link, and changes nothing that can be seen', () => {
@@ -23,9 +23,16 @@ describe('text for the editor', () => {
     fc.assert(property, { seed: 1 })
   })
 
-  it('cuts an excerpt between characters, on one line', () => {
-    assert.equal(excerpt(' a\r\n b '), 'a b')
-    assert.equal(excerpt('😀😀😀😀', 3), '😀😀…')
+  it('gives lone CR line ends back to a text that the editor saved, in each encoding, and leaves others', () => {
+    const encodings = [
+      (text: string) => Buffer.from(text),
+      (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le'),
+      (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),
+    ]
+    for (const encode of encodings) {
+      assert.deepEqual(keepLoneCr(encode('a\r上\r'), encode('a\r\n上\nb\n')), encode('a\r上\rb\r'))
+      assert.deepEqual(keepLoneCr(encode('a\r\n'), encode('b\r\n')), encode('b\r\n'))
+    }
   })
 
   it('makes a file name that stays in its folder and that Windows takes', () => {
