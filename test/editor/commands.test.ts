@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { existsSync } from 'node:fs'
-import { commands, env, extensions, Position, Uri, WorkspaceEdit, window, workspace } from 'vscode'
+import { commands, env, extensions, Uri, window, workspace } from 'vscode'
 import { bash, say, until } from '../rig/index.ts'
-import { previewLast, run, shownDiff, useEditor } from './editor.ts'
+import { activeDraft, previewLast, run, shownDiff, type, useEditor } from './editor.ts'
 
 describe('the editor’s commands', () => {
   const { rig, session: newSession } = useEditor()
@@ -28,10 +28,7 @@ describe('the editor’s commands', () => {
     await run('recallLast')
     await Promise.all([run('confirm'), run('confirm')])
     assert.deepEqual(session.texts(), { 'a.txt': 'a0\n' })
-    const draft = await until(
-      'the draft',
-      () => window.activeTextEditor?.document.languageId === 'dsh-draft' && window.activeTextEditor.document,
-    )
+    const draft = await activeDraft()
 
     const earlier = rig.model.requests.length
     await Promise.all([run('sendDraft'), run('sendDraft')])
@@ -75,9 +72,7 @@ describe('the editor’s commands', () => {
     await session.send('slow')
     await until('the command to start', () => session.texts()['agent.txt'] === 'a1\n')
     const document = await workspace.openTextDocument(session.path('mine.txt'))
-    const edit = new WorkspaceEdit()
-    edit.insert(document.uri, new Position(0, 0), 'typed ')
-    await workspace.applyEdit(edit)
+    await type(document.uri, 'typed ')
     await document.save()
     await session.idle()
     assert.match(await session.run('/rewind 1'), /Coverage: full/)

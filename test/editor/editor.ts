@@ -1,7 +1,17 @@
 import assert from 'node:assert/strict'
 import { mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
-import { commands, type Tab, TabInputTextDiff, window, workspace } from 'vscode'
+import {
+  commands,
+  Position,
+  type Tab,
+  TabInputTextDiff,
+  type TextDocument,
+  type Uri,
+  WorkspaceEdit,
+  window,
+  workspace,
+} from 'vscode'
 import { type Dsh, type Session, type Tree, until, useDsh, writeTree } from '../rig/index.ts'
 
 export const run = (name: string, ...args: unknown[]) => commands.executeCommand(`dshRewind.${name}`, ...args)
@@ -12,6 +22,7 @@ export function useEditor() {
   const rig = useDsh({ home: process.env.DSH_HOME })
   afterEach(async () => {
     await run('cancel')
+    await workspace.saveAll()
     await commands.executeCommand('workbench.action.closeAllEditors')
   })
   return {
@@ -24,10 +35,29 @@ export function useEditor() {
   }
 }
 
+/** What the row of the newest message gives to its commands. */
+export async function newestMessage(session: Session) {
+  const [message] = (await (await session.dsh.connect()).call('view', { sessionId: session.id })).messages
+  return { sessionId: session.id, messageId: message?.id, message }
+}
+
 /** Opens the preview of the newest message, as the button on its row does. */
-export async function previewLast(session: Session, through: Dsh = session.dsh): Promise<void> {
-  const { messages } = await (await through.connect()).call('view', { sessionId: session.id })
-  await run('recall', { sessionId: session.id, messageId: messages[0]?.id })
+export async function previewLast(session: Session): Promise<void> {
+  await run('recall', await newestMessage(session))
+}
+
+export function activeDraft(): Promise<TextDocument> {
+  return until(
+    'the draft',
+    () => window.activeTextEditor?.document.languageId === 'dsh-draft' && window.activeTextEditor.document,
+  )
+}
+
+/** Types at the start of a document, and does not save. */
+export async function type(uri: Uri, text: string): Promise<void> {
+  const edit = new WorkspaceEdit()
+  edit.insert(uri, new Position(0, 0), text)
+  assert.ok(await workspace.applyEdit(edit))
 }
 
 /** The title and both texts of the diff whose title starts with `name`. */

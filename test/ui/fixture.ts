@@ -17,7 +17,11 @@ export function useWorkbench(options: EditorOptions = {}): UiRig {
   let ui: Workbench
 
   before(async () => {
-    ui = await Workbench.start({ ...options, env: { DSH_HOME: rig.dsh.home } })
+    ui = await Workbench.start({
+      settings: { 'terminal.integrated.gpuAcceleration': 'off' },
+      ...options,
+      env: { DSH_HOME: rig.dsh.home },
+    })
   })
   afterEach(function () {
     return ui.tidy(this.currentTest)

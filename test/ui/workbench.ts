@@ -69,6 +69,19 @@ export class Workbench {
     return pane.locator('.monaco-list-row').filter({ hasText: text }).first()
   }
 
+  /** The texts of a pane's rows, from the top. */
+  rows(pane: Locator): Promise<string[]> {
+    return this.texts(pane.locator('.monaco-list-row'))
+  }
+
+  texts(rows: Locator): Promise<string[]> {
+    return rows.evaluateAll((elements) =>
+      elements
+        .sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)
+        .map((element) => element.textContent ?? ''),
+    )
+  }
+
   /**
    * Clicks until `effect` shows, or with `gone` until it has left. A tree that redraws reuses its elements for other
    * rows, so this aims at a place, once the target rests there. The editor drops a click that comes as it redraws a row
@@ -132,6 +145,16 @@ export class Workbench {
 
   toast(text: string | RegExp): Locator {
     return this.page.locator('.notification-toast').filter({ hasText: text })
+  }
+
+  /** A toast hides by itself after some seconds, so this looks in the list of notifications, and leaves that open. */
+  async notification(text: string | RegExp): Promise<Locator> {
+    const item = this.page.locator('.notifications-center .notification-list-item', { hasText: text }).first()
+    await until(`the notification ${text}`, async () => {
+      await this.run('Notifications: Show Notifications')
+      return succeeds(item.waitFor({ timeout: RETRY_MS }))
+    })
+    return item
   }
 
   answer(button: string): Promise<void> {

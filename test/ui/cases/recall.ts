@@ -1,15 +1,13 @@
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
 import { basename } from 'node:path'
-import { screenshot, startBrowser } from '../rig/browser.ts'
-import { bash, call, hang, PNG, read, say, until } from '../rig/index.ts'
-import { useWorkbench } from './fixture.ts'
+import { screenshot, startBrowser } from '../../rig/browser.ts'
+import { bash, call, hang, PNG, read, say, until } from '../../rig/index.ts'
+import { lines } from '../../rig/lines.ts'
+import type { UiRig } from '../fixture.ts'
 
-const lines = (changes: Record<number, string> = {}) =>
-  Array.from({ length: 12 }, (_, index) => `${changes[index + 1] ?? `line ${index + 1}`}\n`).join('')
-
-describe('the installed extension', () => {
-  const shared = useWorkbench()
+/** The main flows. */
+export function recallCases(shared: UiRig): void {
   const { rig, session: newSession } = shared
 
   it('recalls from the row’s button after showing the diff, and undoes from the notification', async () => {
@@ -21,7 +19,7 @@ describe('the installed extension', () => {
     await ui.row(ui.sessions, /a\.txt.*\+1 -1/).waitFor()
 
     await ui.previewRecall('change a')
-    await ui.row(ui.preview, 'Coverage: full').waitFor()
+    await ui.row(ui.preview, 'Everything goes back').waitFor()
     await ui.line('after', 'original').waitFor()
     await ui.line('before', 'modified').waitFor()
     await screenshot(ui.page, 'ui-preview')
@@ -32,18 +30,16 @@ describe('the installed extension', () => {
     await ui.tab('After recall').waitFor({ state: 'detached' })
     await screenshot(ui.page, 'ui-recalled')
 
-    // The toast hides by itself after some seconds, and the list of notifications keeps it.
-    await ui.run('Notifications: Show Notifications')
-    const result = ui.page.locator('.notifications-center .notification-list-item', { hasText: 'Recalled “change a”' })
-    await result.getByRole('button', { name: 'Undo' }).click()
-    await ui.row(ui.preview, 'Undo: “change a”').waitFor()
+    await (await ui.notification('Recalled “change a”')).getByRole('button', { name: 'Undo' }).click()
+    await ui.row(ui.preview, 'Bring back “change a”').waitFor()
     await ui.confirm()
     assert.deepEqual(session.tree(), after)
     await ui.tab('Draft - change a').waitFor({ state: 'detached' })
+    await ui.notification('“change a” is back')
     assert.match((await session.turn('next')).raw, /change a/)
   })
 
-  it('resends an edited message with its image, and keeps an earlier unsent draft (C19)', async () => {
+  it('resends an edited message with its image, and keeps an earlier unsent draft', async () => {
     const { ui } = shared
     const session = await newSession({ 'a.ts': 'a\n' })
     const first = await session.turn({ text: 'look at @a.ts', images: [PNG] })
@@ -76,38 +72,13 @@ describe('the installed extension', () => {
     )
     assert.doesNotMatch(resent.raw, /second thought/)
     await ui.tab('Draft - look at').waitFor({ state: 'detached' })
-    await ui.click(ui.row(ui.sessions, /Unsent draft.*a second thought/), ui.line('a second thought, half typed'))
+    await ui.click(
+      ui.row(ui.sessions, /Unsent draft.*a second thought, half typed/),
+      ui.line('a second thought, half typed'),
+    )
   })
 
-  it('flags an unsaved editor, keeps its text, and lets no save undo the recall (C13)', async () => {
-    const { ui } = shared
-    const session = await newSession({ 'a.ts': '// a0\n', 'b.ts': '// b0\n' })
-    await session.turn('edit both', bash('echo "// a1" > a.ts; echo "// b1" > b.ts'), say('Done.'))
-    await ui.press(ui.row(ui.sessions, 'a.ts'), 'Open file', ui.line('// a1'))
-    await ui.tab('a.ts').dblclick()
-    await ui.press(ui.row(ui.sessions, 'b.ts'), 'Open file', ui.line('// b1'))
-    await ui.typeAtEnd('// b1', ' typed')
-
-    await ui.previewRecall('edit both')
-    await ui.row(ui.preview, /b\.ts.*unsaved edits/).waitFor()
-    assert.doesNotMatch(await ui.row(ui.preview, 'a.ts').innerText(), /unsaved/)
-    await ui.confirm(ui.dialog)
-    await ui.answer('Cancel')
-    assert.deepEqual(session.texts(), { 'a.ts': '// a1\n', 'b.ts': '// b1\n' })
-    await ui.confirm(ui.dialog)
-    await ui.answer('Set Aside and Continue')
-    await ui.tab('Draft - edit both').waitFor()
-
-    await ui.click(ui.tab(/^a\.ts/), ui.line('// a0'))
-    await ui.click(ui.tab('Untitled'), ui.line('// b1 typed'))
-    await ui.click(ui.tab(/^b\.ts/), ui.line('// b0'))
-    await ui.typeAtEnd('// b0', ' later')
-    await ui.page.keyboard.press('ControlOrMeta+s')
-    await until('the save', () => session.texts()['b.ts'] !== '// b0\n')
-    assert.deepEqual(session.texts(), { 'a.ts': '// a0\n', 'b.ts': '// b0 later\n' })
-  })
-
-  it('shows a merge, follows tick boxes and scopes, and refreshes a stale plan (C17)', async () => {
+  it('shows a merge, follows tick boxes and scopes, and refreshes a stale plan', async () => {
     const { ui } = shared
     const session = await newSession({
       'merged.txt': lines(),
@@ -121,7 +92,7 @@ describe('the installed extension', () => {
     const box = (name: string) => ui.row(ui.preview, name).locator('.monaco-checkbox')
 
     await ui.previewRecall('touch four')
-    await ui.click(ui.row(ui.preview, 'Conversation only'), ui.row(ui.preview, 'no file changes'))
+    await ui.click(ui.row(ui.preview, 'Conversation only'), ui.row(ui.preview, 'The files stay as they are'))
     const merge = ui.row(ui.preview, /merged\.txt.*merge, your edits stay/)
     await ui.click(ui.row(ui.preview, 'Conversation and files'), merge)
     await ui.click(merge, ui.line('mine', 'modified'))
@@ -160,7 +131,11 @@ describe('the installed extension', () => {
       )
 
     await ui.click(ui.row(ui.quarantine, 'one.txt'), ui.line('first'))
-    await ui.quarantine.getByText(/History: .* of 2 GiB/).waitFor()
+    await ui.row(ui.quarantine, /make two.*2 files · 13 B/).waitFor()
+    await ui.row(ui.quarantine, /one\.txt.*agent/).waitFor()
+    const files = (await client.call('quarantine', {})).flatMap((slot) => slot.files)
+    const bytes = files.reduce((sum, { size }) => sum + size, 0)
+    await ui.quarantine.getByText(`${files.length} files · ${bytes} B. History`).waitFor()
     await ui.press(ui.row(ui.quarantine, 'one.txt'), 'Put back', ui.toast('Put back one.txt'))
     assert.deepEqual(session.texts(), { 'one.txt': 'first\n' })
 
@@ -168,6 +143,7 @@ describe('the installed extension', () => {
     await ui.answer('Cancel')
     assert.ok((await held()).includes('two.txt'))
     await ui.press(ui.row(ui.quarantine, 'two.txt'), 'Discard', ui.dialog)
+    assert.match(await ui.dialog.innerText(), /make two[\s\S]*two\.txt.*agent/)
     await screenshot(ui.page, 'ui-discard')
     await ui.answer('Discard')
     await ui.row(ui.quarantine, 'two.txt').waitFor({ state: 'detached' })
@@ -194,14 +170,14 @@ describe('the installed extension', () => {
     await session.turn('use a cookie', bash('echo cookie > a.txt; echo b1 > b.txt'), say('Done.'))
     await session.run('/rewind 1')
     await session.turn('use a token', bash('echo token > a.txt'), say('Done.'))
-    const branch = ui.row(ui.sessions, 'Left behind: “use a cookie”')
-    await ui.press(branch, 'Compare with this branch', ui.line('token', 'original'))
+    const branch = ui.row(ui.sessions, '“use a cookie” · try 1 of 2')
+    await ui.press(branch, 'Compare with this try', ui.line('token', 'original'))
     await ui.line('cookie', 'modified').waitFor()
     await screenshot(ui.page, 'ui-compare')
-    await ui.press(branch, 'Switch to this branch', ui.row(ui.preview, 'Switch to'))
+    await ui.press(branch, 'Switch to this try', ui.row(ui.preview, 'Switch to “use a cookie”'))
     await ui.confirm()
     assert.deepEqual(session.texts(), { 'a.txt': 'cookie\n', 'b.txt': 'b1\n' })
-    await ui.row(ui.sessions, 'Left behind: “use a token”').waitFor()
+    await ui.row(ui.sessions, '“use a token” · try 2 of 2').waitFor()
   })
 
   it('shows marks and folds, opens the report and the steps, unfolds, and folds from a message', async () => {
@@ -216,6 +192,7 @@ describe('the installed extension', () => {
     await screenshot(ui.page, 'ui-fold')
     await ui.press(fold, 'Unfold', ui.row(ui.preview, 'Unfold'))
     await ui.confirm()
+    await ui.row(ui.sessions, /Checkpoint: find the port.*unfolded/).waitFor()
     assert.match((await session.turn('and now')).raw, /port=8123/)
 
     rig.model.script(say('All about the port.'))
@@ -246,7 +223,7 @@ describe('the installed extension', () => {
     await session.turn('show me there', say('Here it is.'))
     await session.turn('make one', bash('echo x > x.txt'), say('Done.'))
     await session.run('/rewind 1')
-    await ui.row(ui.sessions, 'Left behind: “make one”').waitFor()
+    await ui.row(ui.sessions, 'Recalled: “make one”').waitFor()
     await ui.menu(ui.row(ui.sessions, `idle · ${basename(session.cwd)}`), 'Open in DSH')
     const link = await copied('cannot open DSH’s page', 'Copy Link', `#session=${session.id}`)
     await ui.run('DSH: Reveal quarantine folder')
@@ -287,13 +264,13 @@ describe('the installed extension', () => {
     await ui.pick('**b**').click()
     await showsPlainly(ui.row(ui.preview, 'Back to before'))
     await showsPlainly(ui.row(ui.preview, '.txt'), '$(zap) [f](command:a.b).txt')
-    const status = ui.page.locator('.statusbar-item', { hasText: 'Confirm recall' })
+    const status = ui.page.locator('.statusbar-item', { hasText: 'Confirm: Recall' })
     await showsPlainly(await ui.hover(status, 'Back to before'))
     await ui.click(status, ui.preview, { gone: true })
     await showsPlainly(ui.toast('Recalled'))
     await showsPlainly(ui.line('**b**'))
     await showsPlainly(ui.page.locator('.codelens-decoration'), '$(zap) [t](command:a.b)')
-    await showsPlainly(ui.row(ui.sessions, 'Left behind'))
+    await showsPlainly(ui.row(ui.sessions, 'Recalled: '))
     await screenshot(ui.page, 'ui-plain-text')
   })
-})
+}
