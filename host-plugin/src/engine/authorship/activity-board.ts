@@ -2,13 +2,43 @@ import { appendFileSync, readdirSync, readFileSync, rmSync, statSync } from 'nod
 import { join } from 'node:path'
 import { replaceFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
+import { isInside } from '../../platform/paths.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
 import { seal, unseal } from '../../platform/sealed-line.ts'
-import type { Activity } from './authorship.ts'
+import type { Write } from '../ledger/records.ts'
+
+/** What the board says of a window, an edit or a recall. */
+export interface Activity {
+  readonly id: string
+  readonly sessionId: string
+  /** The folder, or the one path, that it may write. */
+  readonly path: string
+  readonly from: number
+  readonly to?: number
+  /** What an edit or a recall wrote. */
+  readonly writes?: readonly Write[]
+}
 
 /** No window is open for longer, so none can overlap an older activity. */
 const KEEP_MS = 6 * 60 * 60 * 1000
 const PRUNE_EVERY = 1000
+/** The file system stamps a change with a clock that lags the process's by up to a tick. */
+const CLOCK_LAG_MS = 20
+
+/** A recall may write many thousands of paths, and each of them comes up as a difference. */
+const writesByPath = new WeakMap<Activity, Map<string, Write>>()
+
+export function writeOf(activity: Activity, path: string): Write | undefined {
+  const writes = writesByPath.get(activity) ?? new Map(activity.writes?.map((write) => [write.path, write]))
+  writesByPath.set(activity, writes)
+  return writes.get(path)
+}
+
+/** Whether an activity may write `path`, and had begun by the time of a change to it. */
+export function mayHaveWritten(activity: Activity, path: string, changedAt = activity.from): boolean {
+  const reaches = isInside(activity.path, path) || writeOf(activity, path) !== undefined
+  return reaches && activity.from - CLOCK_LAG_MS <= changedAt
+}
 
 function parse(file: string): Activity[] {
   const lines = unlessMissing(() => readFileSync(file, 'utf8'))?.split('\n') ?? []
@@ -24,9 +54,9 @@ function ended(activities: Activity[], time: number): Activity[] {
 export class ActivityBoard {
   private readonly folder: string
   private readonly file: string
-  /** This process's windows and recalls. Its edits reach its baselines directly. */
+  /** This process's windows. Its edits and recalls reach its workspaces through `KnownWrites`. */
   private own: Activity[] = []
-  private readonly foreign = new Map<string, { version: string; activities: Activity[] }>()
+  private readonly parsed = new Map<string, { version: string; activities: Activity[] }>()
   private readonly onError: (error: unknown) => void
   /** What could not be written goes with the next post. */
   private unposted = ''
@@ -52,22 +82,30 @@ export class ActivityBoard {
     }
   }
 
-  /** Every process's activities that had not ended by `time`. */
+  /** The activities that had not ended by `time`, but for this process's edits and recalls. */
   since(time: number): Activity[] {
-    const all = [this.own]
-    for (const owner of readdirSync(this.folder)) {
+    return [...this.own, ...this.read((owner) => owner !== SELF)].filter(({ to }) => (to ?? time) >= time)
+  }
+
+  /** The sessions that were at work on `path` at `time`. */
+  sessionsAt(path: string, time: number): string[] {
+    const wasAtWork = (each: Activity): boolean => mayHaveWritten(each, path, time) && (each.to ?? time) + 1 >= time
+    return this.read(() => true).flatMap((activity) => (wasAtWork(activity) ? activity.sessionId : []))
+  }
+
+  private read(isWanted: (owner: string) => boolean): Activity[] {
+    return readdirSync(this.folder).flatMap((owner) => {
       const file = join(this.folder, owner)
-      const stat = owner === SELF ? undefined : statSync(file, { throwIfNoEntry: false })
-      if (!stat) continue
+      const stat = isWanted(owner) && statSync(file, { throwIfNoEntry: false })
+      if (!stat) return []
       const alive = isAlive(owner.split('.')[0] ?? '')
       if (!alive && stat.mtimeMs < Date.now() - KEEP_MS) rmSync(file, { force: true })
       const version = `${stat.ino}:${stat.size}`
-      let known = this.foreign.get(owner)
+      let known = this.parsed.get(owner)
       if (known?.version !== version) known = { version, activities: parse(file) }
-      this.foreign.set(owner, known)
-      all.push(alive ? known.activities : ended(known.activities, stat.mtimeMs))
-    }
-    return all.flatMap((activities) => activities.filter((activity) => (activity.to ?? time) >= time))
+      this.parsed.set(owner, known)
+      return alive ? known.activities : ended(known.activities, stat.mtimeMs)
+    })
   }
 
   private post(activity: Activity): void {

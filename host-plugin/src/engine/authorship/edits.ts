@@ -1,74 +1,93 @@
+import { sep } from 'node:path'
 import { realPathChain } from '../../platform/real-path.ts'
 import { type FileState, sameState } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { gitHead } from '../git/head.ts'
+import { look } from '../blobs/read-file.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import { type CallSite, type Change, recordId, type Write } from '../ledger/records.ts'
 import type { ActivityBoard } from './activity-board.ts'
 import { type KnownWrites, madeBy } from './known-writes.ts'
-import type { Explained } from './workspace.ts'
+import type { Workspace } from './workspace.ts'
+import type { Workspaces } from './workspaces.ts'
 
 interface Edit {
   readonly site: CallSite
-  readonly before: ReadonlyMap<string, FileState>
-  readonly lower: (explained: Explained) => void
-  readonly end: (writes: readonly Write[]) => void
+  readonly before: readonly { path: string; state: FileState; mtime: number | undefined }[]
+  /** Set where the path lies in a `.git`, whose config and hooks belong to the repository's state. */
+  readonly repositories: Workspace | undefined
+  end(writes: readonly Write[]): void
 }
 
 interface Parts {
-  readonly shields: KnownWrites
+  readonly workspaces: Workspaces
+  readonly knownWrites: KnownWrites
   readonly content: ContentStore
   readonly ledgers: Ledgers
   readonly board: ActivityBoard
 }
 
-/** The calls of the agent's edit tools, which name the one path that they write. */
+/** The writes that a tool announces to DSH, one path each. They need no scan. */
 export class Edits {
-  private readonly edits = new Map<string, Edit>()
-  private readonly parts: Parts
+  readonly #edits = new Map<string, Edit>()
+  readonly #parts: Parts
 
   constructor(parts: Parts) {
-    this.parts = parts
+    this.#parts = parts
   }
 
   get idle(): boolean {
-    return this.edits.size === 0
+    return this.#edits.size === 0
   }
 
-  /** Keeps the before-image of a path, and of the folders that writing it will make. Gives the edit's id. */
+  /** Keeps what is at a path now, and at the folders that writing it will make. Gives the edit's id. */
   async begin(site: CallSite, target: string): Promise<string> {
-    const { shields, content, ledgers, board } = this.parts
+    const { workspaces, knownWrites, content, ledgers, board } = this.#parts
+    const { session, anchor, tool } = site
     const paths = realPathChain(target)
     const path = paths.at(-1) as string
+    const repositories = path.includes(`${sep}.git${sep}`) ? workspaces.of(session) : undefined
     // A removal is dated by its folder, which this edit is about to stamp.
-    await Promise.all(shields.watching(path).map((workspace) => workspace.refresh(true)))
-    const before = new Map(paths.map((each) => [each, content.capture(each)]))
-    const { session, anchor, tool } = site
+    await Promise.all([repositories, ...knownWrites.watching(path)].map((workspace) => workspace?.refresh(true)))
+    knownWrites.flush()
+    repositories?.lookAtRepositories()
+    const before = paths.map((each) => {
+      const found = look(each)
+      const mtime = typeof found === 'object' && found.isFile() ? found.mtimeMs : undefined
+      return { path: each, state: content.capture(each, found), mtime }
+    })
     const id = recordId()
-    ledgers.add(session, { type: 'open', id, time: Date.now(), anchor, tool, head: gitHead(session.cwd) })
-    const lower = shields.raise(paths)
-    this.edits.set(id, { site, before, lower, end: board.begin({ sessionId: session.id, path }, 'edit') })
+    ledgers.add(session, { type: 'open', id, time: Date.now(), anchor, tool })
+    // DSH's log shows a root's call after a crash, but nothing shows a subagent's unless its opening is on disk.
+    if (site.agentId !== session.id) ledgers.tryFlush()
+    const lookAgain = knownWrites.expect(paths)
+    const postEnd = board.begin({ sessionId: session.id, path }, 'edit')
+    const end = (writes: readonly Write[]): void => {
+      postEnd(writes)
+      lookAgain(madeBy(writes))
+    }
+    this.#edits.set(id, { site, before, repositories, end })
     return id
   }
 
   /** A tool that failed wrote no file, so a file that differs was most likely saved by someone else meanwhile. */
   end(id: string, calls: readonly string[], failed: boolean): void {
-    const { content, ledgers } = this.parts
-    const edit = this.edits.get(id)
+    const { content, ledgers } = this.#parts
+    const edit = this.#edits.get(id)
     if (!edit) throw new Error('the worker that began this edit has ended')
-    this.edits.delete(id)
+    this.#edits.delete(id)
     const changes: Change[] = []
     try {
-      for (const [path, before] of edit.before) {
+      for (const { path, state: before, mtime } of edit.before) {
         const after = content.capture(path)
         const doubt = failed && after.kind !== 'folder' ? 'late' : undefined
-        if (!sameState(before, after)) changes.push({ path, before, after, doubt })
+        if (!sameState(before, after)) changes.push({ path, before, after, mtime, doubt })
       }
       const { session, anchor, tool } = edit.site
-      ledgers.add(session, { type: 'record', id, time: Date.now(), anchor, tool, changes, closes: id, calls })
+      const repositories = edit.repositories?.takeRepositoryChanges() ?? []
+      const changed = repositories.length > 0 ? { changes: [], repositories } : { changes }
+      ledgers.add(session, { type: 'record', id, time: Date.now(), anchor, tool, ...changed, closes: id, calls })
     } finally {
       edit.end(changes)
-      edit.lower(madeBy(changes))
     }
   }
 }

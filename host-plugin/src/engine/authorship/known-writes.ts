@@ -1,9 +1,12 @@
 import { isInside } from '../../platform/paths.ts'
 import { sameState } from '../../protocol/index.ts'
 import type { Write } from '../ledger/records.ts'
+import type { ActivityBoard } from './activity-board.ts'
 import type { Explained, Workspace } from './workspace.ts'
+import type { Workspaces } from './workspaces.ts'
 
-const QUIET_LOWERING_MS = 100
+/** With no window open, the look after a move waits this long, so that the rest of the move goes first. */
+const QUIET_MS = 100
 
 /** Accepts the differences that end as one of these writes does. */
 export function madeBy(writes: readonly Write[]): Explained {
@@ -14,59 +17,87 @@ export function madeBy(writes: readonly Write[]): Explained {
   }
 }
 
-/** Keeps a write whose author is known from counting for the windows that are open meanwhile. */
+/** Keeps a write whose author is known, of an edit tool, an editor or a move, from counting for the open windows. */
 export class KnownWrites {
-  private readonly workspaces: ReadonlyMap<string, Workspace>
-  private readonly due: (() => void)[] = []
+  readonly #workspaces: Workspaces
+  readonly #board: ActivityBoard
+  readonly #onError: (error: unknown) => void
+  readonly #due: (() => void)[] = []
 
-  constructor(workspaces: ReadonlyMap<string, Workspace>) {
-    this.workspaces = workspaces
+  constructor(workspaces: Workspaces, board: ActivityBoard, onError: (error: unknown) => void) {
+    this.#workspaces = workspaces
+    this.#board = board
+    this.#onError = onError
   }
 
-  /** The workspaces in which a change of `path` would now be credited to a session. */
+  /** The workspaces in which a change of `path` would now count for a window. */
   watching(path: string): Workspace[] {
-    return [...this.workspaces.values()].filter(
-      (workspace) => workspace.spans.length > 0 && isInside(workspace.root, path),
-    )
+    return this.#workspaces.all.filter(({ root, windows }) => windows.length > 0 && isInside(root, path))
   }
 
   /**
    * Credits what has happened to the paths so far, and has scans pass over them. The function that it gives looks at
    * them again, and credits all but what is `explained`. It must be called, as a window's last scan waits for it.
    */
-  raise(paths: readonly string[]): (explained?: Explained) => void {
-    const covered = [...this.workspaces.values()].flatMap((workspace) =>
-      paths.filter((path) => isInside(workspace.root, path)).map((path) => ({ workspace, path })),
+  expect(paths: readonly string[]): (explained?: Explained) => void {
+    const workspaces = this.#workspaces.all
+    for (const workspace of workspaces.filter(({ windows }) => windows.length > 0)) {
+      for (const path of paths) workspace.observe(path)
+      workspace.record()
+    }
+    const releases = workspaces.flatMap((workspace) =>
+      paths.flatMap((path) => (isInside(workspace.root, path) ? workspace.hold(path) : [])),
     )
-    for (const { workspace, path } of covered) if (workspace.spans.length > 0) workspace.observe(path)
-    this.record()
-    const releases = covered.map(({ workspace, path }) => workspace.hold(path))
     return (explained) => {
       try {
-        for (const { workspace, path } of covered) workspace.observe(path, explained)
+        for (const workspace of workspaces) for (const path of paths) workspace.observe(path, explained)
       } finally {
         for (const release of releases) release()
       }
-      this.record()
+      for (const workspace of workspaces) workspace.record()
     }
   }
 
   /**
-   * Lowers a shield once the caller's answer has gone out, as that reads each path again. With no span open, nothing can
-   * be credited wrongly meanwhile, and it waits for the rest of the recall too.
+   * A session's move is about to write these paths, and maybe to the repositories around `root`. Gives the function to
+   * call with what it wrote. No window, here or in another process, takes that for an agent's.
    */
-  lowerSoon(lower: () => void): void {
-    this.due.push(lower)
-    if ([...this.workspaces.values()].some(({ spans }) => spans.length > 0)) setImmediate(() => this.lowerDue())
-    else setTimeout(() => this.lowerDue(), QUIET_LOWERING_MS)
+  begin(sessionId: string, root: string, paths: readonly string[]): (writes: readonly Write[]) => void {
+    const near = (): Workspace[] =>
+      this.#workspaces.all.filter(
+        (workspace) =>
+          workspace.windows.length > 0 && (isInside(root, workspace.root) || isInside(workspace.root, root)),
+      )
+    for (const workspace of near()) workspace.lookAtRepositories()
+    const lookAgain = this.expect(paths)
+    const postEnd = this.#board.begin({ sessionId, path: root }, 'edit')
+    return (writes) => {
+      postEnd(writes)
+      // That reads each path again, so the caller's answer goes out first.
+      this.#due.push(() => lookAgain(madeBy(writes)))
+      setTimeout(() => this.flush(), near().length > 0 ? 0 : QUIET_MS)
+      for (const workspace of near()) workspace.skipRepositories()
+    }
   }
 
-  /** A tool must not start while the baseline still has what a recall has replaced. */
-  lowerDue(): void {
-    for (const lower of this.due.splice(0)) lower()
+  /** For `Transactions`, until it calls `begin`. */
+  raise(paths: readonly string[]): (explained?: Explained) => void {
+    return this.expect(paths)
   }
 
-  private record(): void {
-    for (const workspace of this.workspaces.values()) workspace.record()
+  lowerSoon(lookAgain: () => void): void {
+    this.#due.push(lookAgain)
+    setTimeout(() => this.flush(), QUIET_MS)
+  }
+
+  /** A tool must not start while a baseline still has what a move has replaced. */
+  flush(): void {
+    for (const lookAgain of this.#due.splice(0)) {
+      try {
+        lookAgain()
+      } catch (error) {
+        this.#onError(error)
+      }
+    }
   }
 }

@@ -18,12 +18,12 @@ function savedPath(file: string): string {
 /** The saves that an editor reports, which are the user's whatever an agent is running. */
 export class Saves {
   private readonly announced = new Map<string, (explained?: Explained) => void>()
-  private readonly shields: KnownWrites
+  private readonly knownWrites: KnownWrites
   private readonly ledgers: Ledgers
   private readonly onError: (error: unknown) => void
 
-  constructor(shields: KnownWrites, ledgers: Ledgers, onError: (error: unknown) => void) {
-    this.shields = shields
+  constructor(knownWrites: KnownWrites, ledgers: Ledgers, onError: (error: unknown) => void) {
+    this.knownWrites = knownWrites
     this.ledgers = ledgers
     this.onError = onError
   }
@@ -31,12 +31,12 @@ export class Saves {
   will(file: string): void {
     const path = savedPath(file)
     this.announced.get(path)?.()
-    const lower = this.shields.raise([path])
+    const lookAgain = this.knownWrites.expect([path])
     const done = (explained?: Explained): void => {
       clearTimeout(timer)
       this.announced.delete(path)
       try {
-        lower(explained)
+        lookAgain(explained)
       } catch (error) {
         this.onError(error)
       }
@@ -51,7 +51,7 @@ export class Saves {
       changed === path && after.kind === 'file' && after.hash === hash
     const done = this.announced.get(path)
     if (done) done(isSave)
-    else if (this.shields.watching(path).length > 0) this.shields.raise([path])()
+    else if (this.knownWrites.watching(path).length > 0) this.knownWrites.expect([path])()
     this.doubtRecorded(path, isSave)
   }
 

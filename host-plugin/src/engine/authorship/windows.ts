@@ -1,173 +1,228 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { findStrays } from '../../platform/strays.ts'
-import type { CallSite } from '../ledger/records.ts'
+import { endProcesses } from '../../platform/strays.ts'
+import { look } from '../blobs/read-file.ts'
+import type { Ledgers } from '../ledger/ledgers.ts'
+import type { CallSite, SessionRef } from '../ledger/records.ts'
 import type { ActivityBoard } from './activity-board.ts'
-import type { Span, Workspace } from './workspace.ts'
+import { Backgrounds, type Stray } from './backgrounds.ts'
+import type { Command } from './command.ts'
+import type { KnownWrites } from './known-writes.ts'
+import { keepsChanging } from './repeated-changes.ts'
+import { isCall, type StepPlace, type Window } from './window.ts'
+import type { Workspace } from './workspace.ts'
+import type { Workspaces } from './workspaces.ts'
 
-/** A server may be left running all day, and each look outside Linux starts a process. */
-const STRAY_POLL_MS = process.platform === 'linux' ? 500 : 3000
-
-interface Window {
-  readonly site: CallSite
-  readonly workspace: Workspace
-  readonly span: Span
-  readonly end: () => void
+interface Parts {
+  readonly workspaces: Workspaces
+  readonly knownWrites: KnownWrites
+  readonly ledgers: Ledgers
+  readonly board: ActivityBoard
+  onError(error: unknown): void
 }
 
-/** What a session has left running. */
-interface Background {
-  readonly workspace: Workspace
-  readonly span: Span
-  readonly agentIds: Set<string>
-  /** DSH knows of a job, so there is no need to look for processes. */
-  job: boolean
-  strays: string[]
-  /** Counts what was added, so that a look for processes that began earlier does not end it. */
-  revision: number
-  timer?: NodeJS.Timeout
+/** A step that is given no place is a message of its own. */
+type PlacedSite = CallSite & Partial<StepPlace>
+
+function placed(site: PlacedSite): CallSite & StepPlace {
+  return { message: site.anchor, order: 0, ...site }
 }
 
-/** The windows of tool calls that may write anything, and the life of what they leave running. */
+/** The life of a call that may write anything: `open`, the call itself, `close`, and `finish`. */
 export class Windows {
-  private readonly windows = new Map<string, Window>()
-  private readonly backgrounds = new Map<string, Background>()
-  /** The scans still owed, each with its session. */
-  private readonly closing = new Map<Promise<void>, string>()
-  /** Those owed since before their session's latest message. */
-  private readonly beforeMessage = new WeakSet<Promise<void>>()
-  private readonly board: ActivityBoard
-  private readonly onError: (error: unknown) => void
+  readonly #open = new Map<string, { workspace: Workspace; window: Window; postEnd: () => void }>()
+  /** The closed windows that do not have their last record yet. */
+  readonly #owed = new Map<Window, Promise<void>>()
+  readonly #backgrounds: Backgrounds
+  readonly #parts: Parts
 
-  constructor(board: ActivityBoard, onError: (error: unknown) => void) {
-    this.board = board
-    this.onError = onError
+  constructor(parts: Parts) {
+    this.#parts = parts
+    this.#backgrounds = new Backgrounds(
+      (workspace, window) => this.#owe(window, workspace.finish(window)),
+      parts.onError,
+    )
   }
 
   get idle(): boolean {
-    return this.windows.size + this.backgrounds.size + this.closing.size === 0
+    return this.#parts.workspaces.all.every(({ windows }) => windows.length === 0)
+  }
+
+  /**
+   * A session has opened, or has the new message `anchor`: takes in what the user changed, while the model thinks.
+   * `jobs` are the steps whose jobs are running.
+   */
+  async prepare(
+    session: SessionRef,
+    anchor?: string,
+    jobs: readonly (StepPlace & { anchor: string })[] = [],
+  ): Promise<void> {
+    const { workspaces, ledgers } = this.#parts
+    const site = { session, agentId: session.id, tool: 'background' }
+    for (const job of jobs) this.#backgrounds.addJob({ ...site, ...job })
+    const workspace = workspaces.of(session)
+    await workspace.refresh()
+    if (anchor === undefined) return
+
+    // What an earlier worker or DSH process left running has had no window since.
+    await this.settled(session.id)
+    const live = workspace.windows.filter((window) => window.session.id === session.id)
+    for (const job of jobs.filter((each) => !live.some((window) => window.anchor === each.anchor)))
+      await this.#backgrounds.look({ workspace, site: { ...site, ...job }, hasJob: true })
+    if (live.length > 0) return
+    const { openings, closed } = ledgers.history(session)
+    const start = openings.findLast(({ id }) => !closed.has(id))?.anchor ?? anchor
+    await this.#backgrounds.look({ workspace, site: placed({ ...site, anchor: start }), hasJob: false })
   }
 
   /** Gives the window's id once all that came before it is known to be someone else's. */
-  async open(workspace: Workspace, site: CallSite): Promise<string> {
+  async open(call: PlacedSite, commands: readonly Command[] = []): Promise<string> {
+    const { workspaces, knownWrites, ledgers, board } = this.#parts
+    const site = placed(call)
+    const workspace = workspaces.of(site.session)
     // A write that the watcher missed, and that this window then overwrites, counts for this window. That is harmless
     // only where the scans still owed are for the same session and the same message.
-    const follows = [...this.closing].every(
-      ([scan, owner]) => owner === site.session.id && !this.beforeMessage.has(scan),
+    const isFollowUp = [...this.#owed.keys()].every(
+      ({ session, message }) => session.id === site.session.id && message === site.message,
     )
-    await workspace.refresh(follows)
-    const end = this.board.begin({ sessionId: site.session.id, path: workspace.root }, 'window')
-    const span = workspace.open(site.session, 'window', site.tool, site.anchor)
-    this.windows.set(span.id, { site, workspace, span, end })
-    return span.id
+    await workspace.refresh(isFollowUp)
+    knownWrites.flush()
+    const window = workspace.open(site)
+    const postEnd = board.begin({ sessionId: site.session.id, path: workspace.root }, 'window')
+    this.#open.set(window.id, { workspace, window, postEnd })
+    try {
+      for (const command of commands) this.addCommand(window.id, command)
+    } catch (error) {
+      this.close(window.id, [], false)
+      throw error
+    }
+    // DSH's log shows a root's call after a crash, but nothing shows a subagent's unless its opening is on disk.
+    if (site.agentId !== site.session.id) ledgers.tryFlush()
+    return window.id
   }
 
-  /** Notes the time and returns; the scan follows. `job` says that the call left one of DSH's jobs running. */
-  close(id: string, calls: readonly string[], job: boolean): void {
-    const window = this.windows.get(id)
-    if (!window) throw new Error('the worker that opened this window has ended')
-    this.windows.delete(id)
-    void this.track(window.span.sessionId, this.finish(window, calls, job))
+  /** A shell command is about to run in the window. */
+  addCommand(id: string, command: Command): void {
+    const { workspace, window } = this.#opened(id)
+    window.command.add(command)
+    for (const path of window.command.targets) window.unwritten.add(path)
+    workspace.watch(window, [...window.command.targets, ...window.command.named])
   }
 
-  /** The session's jobs have all ended. */
-  async jobsEnded(sessionId: string): Promise<void> {
-    await this.settled(sessionId)
-    const background = this.backgrounds.get(sessionId)
-    if (!background) return
-    background.job = false
-    await this.watch(background)
+  /** Notes the time and returns; the scan follows. `hasJob` says that the call left one of DSH's jobs running. */
+  close(id: string, calls: readonly string[], hasJob: boolean, isUnsandboxed = false): void {
+    const { workspace, window, postEnd } = this.#opened(id)
+    this.#open.delete(id)
+    if (hasJob) this.#backgrounds.addJob(window)
+    if (isUnsandboxed) window.unsandboxed = true
+    try {
+      workspace.close(window)
+      window.calls = calls
+    } finally {
+      postEnd()
+      this.#owe(window, this.#finish(workspace, window, hasJob))
+    }
   }
 
-  /** What the session's background and its subagents' open windows change from now on stands after `anchor`. */
-  advance(sessionId: string, anchor: string): void {
-    for (const scan of this.owedBy(sessionId)) this.beforeMessage.add(scan)
-    for (const { workspace, span } of [...this.windows.values(), ...this.backgrounds.values()])
-      if (span.sessionId === sessionId) workspace.moveAnchor(span, anchor)
+  /** Some of the session's jobs have ended. `running` are the anchors of the steps that still have one. */
+  async jobsEnded(sessionId: string, running: readonly string[] = []): Promise<void> {
+    this.#backgrounds.keepJobs(sessionId, running)
+    await this.#lookAtProcesses(sessionId)
   }
 
-  /** Takes up what was left running under an earlier worker or DSH process, which nothing has watched since. */
-  async resume(workspace: Workspace, site: CallSite, job: boolean): Promise<void> {
-    const since = workspace.baseline.now()
-    if (this.backgrounds.has(site.session.id)) return
-    if (job || (await findStrays(new Set([site.agentId]))).length > 0) this.extend(workspace, site, since, job)
+  /** The processes that these steps left running, and that are surely the agent's. */
+  async strays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
+    await this.#lookAtProcesses(sessionId)
+    return this.#backgrounds.strays(sessionId, anchors).filter(({ isProven }) => isProven)
   }
 
-  /** Resolves once each window that the session has closed so far has its record. */
+  /** Ends those processes, and gives them. */
+  async stopStrays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
+    const strays = await this.strays(sessionId, anchors)
+    if (strays.length > 0) await endProcesses(() => this.strays(sessionId, anchors))
+    return strays
+  }
+
+  /** Resolves once each window that the session has closed so far has its last record. */
   async settled(sessionId: string): Promise<void> {
-    await Promise.all(this.owedBy(sessionId))
+    const owed = (): Promise<void>[] =>
+      [...this.#owed].flatMap(([{ session }, work]) => (session.id === sessionId ? work : []))
+    await Promise.all(owed())
+    // A job that was over before its call's scan began has left a window of its own by now.
+    await Promise.all(owed())
+  }
+
+  /**
+   * Records all that the steps `anchors`, or any, have changed so far. Gives the ids of the session's windows that are
+   * still open, and the names of the processes that those steps left running.
+   */
+  async catchUp(sessionId: string, anchors?: readonly string[]): Promise<{ live: string[]; strays: string[] }> {
+    const { workspaces } = this.#parts
+    await this.#lookAtProcesses(sessionId)
+    const own = (windows: readonly Window[]): Window[] => windows.filter(({ session }) => session.id === sessionId)
+    for (const workspace of workspaces.all)
+      if (own(workspace.openWindows).some(({ anchor }) => anchors?.includes(anchor) ?? true)) await workspace.catchUp()
+    await this.settled(sessionId)
+    workspaces.checkSuspects()
+    return {
+      live: workspaces.all.flatMap(({ windows }) => own(windows).map(({ id }) => id)),
+      strays: this.#backgrounds.strays(sessionId, anchors).map(({ name, pid }) => `${name} ${pid}`),
+    }
+  }
+
+  /** Who last changed a path, where that is known to be neither the user nor one of this session's calls. */
+  changedBy(session: SessionRef, path: string): 'session' | 'process' | undefined {
+    const { workspaces, board } = this.#parts
+    const workspace = workspaces.find(session)
+    const run = workspace?.repeated.get(path)
+    const writes = ({ command, openFiles }: Window): boolean => command.repeated.has(path) || !!openFiles?.().has(path)
+    if ((run && keepsChanging(run)) || workspace?.windows.some((each) => !isCall(each) && writes(each)))
+      return 'process'
+    const stat = look(path)
+    const sessions = typeof stat === 'object' ? board.sessionsAt(path, stat.ctimeMs) : []
+    return sessions.length > 0 && !sessions.includes(session.id) ? 'session' : undefined
   }
 
   /** Before the thread ends. What is still running stays unclosed in the ledger, as nobody will be watching. */
   async drain(): Promise<void> {
-    await Promise.all(this.closing.keys())
-    await Promise.all([...this.backgrounds.keys()].map((sessionId) => this.catchUp(sessionId)))
+    const { workspaces, knownWrites } = this.#parts
+    knownWrites.flush()
+    await Promise.all(this.#owed.values())
+    await this.#backgrounds.look()
+    await this.#backgrounds.stopLooking()
+    await Promise.all(this.#owed.values())
+    for (const workspace of workspaces.all) if (workspace.windows.length > 0) await workspace.catchUp()
+    workspaces.checkSuspects()
   }
 
-  /** Records all that the session has changed so far. Gives the openings still live, and the processes still running. */
-  async catchUp(sessionId: string): Promise<{ live: string[]; strays: string[] }> {
-    await this.settled(sessionId)
-    const background = this.backgrounds.get(sessionId)
-    if (!background) return { live: [], strays: [] }
-    await this.watch(background)
-    if (background.span.closedAt === undefined) await background.workspace.settle()
-    await this.settled(sessionId)
-    return { live: background.span.closedAt === undefined ? [background.span.id] : [], strays: background.strays }
-  }
-
-  private owedBy(sessionId: string): Promise<void>[] {
-    return [...this.closing].flatMap(([scan, owner]) => (owner === sessionId ? scan : []))
-  }
-
-  private async finish({ site, workspace, span, end }: Window, calls: readonly string[], job: boolean): Promise<void> {
-    const closedAt = workspace.baseline.now()
-    Object.assign(span, { closedAt, calls })
-    end()
+  async #finish(workspace: Workspace, window: Window, hasJob: boolean): Promise<void> {
     // The window's answer goes out first: nothing below is for the agent to wait for.
     await nextTurn()
-    const anchor = span.anchors.at(-1)?.key ?? site.anchor
-    const background = this.backgrounds.get(site.session.id)
-    const strays = job || background ? [] : await findStrays(new Set([site.agentId]))
-    if (job || background || strays.length > 0) this.extend(workspace, { ...site, anchor }, closedAt, job)
-    await workspace.settle()
-  }
-
-  private extend(workspace: Workspace, site: CallSite, since: number, job: boolean): void {
-    const background = this.backgrounds.get(site.session.id) ?? {
-      workspace,
-      span: workspace.open(site.session, 'background', site.tool, site.anchor, since),
-      agentIds: new Set<string>(),
-      job,
-      strays: [],
-      revision: 0,
+    try {
+      await this.#backgrounds.look({ workspace, site: window, call: window, hasJob })
+    } catch (error) {
+      // It may have left something running that nobody watches.
+      window.calls = []
+      this.#parts.onError(error)
     }
-    background.agentIds.add(site.agentId)
-    background.job ||= job
-    background.revision++
-    this.backgrounds.set(site.session.id, background)
-    this.watchLater(background)
+    await workspace.finish(window)
   }
 
-  private watchLater(background: Background): void {
-    clearTimeout(background.timer)
-    if (!background.job) background.timer = setTimeout(() => this.watch(background).catch(this.onError), STRAY_POLL_MS)
+  async #lookAtProcesses(sessionId: string): Promise<void> {
+    await this.settled(sessionId)
+    if (this.#backgrounds.has(sessionId)) await this.#backgrounds.look()
+    await this.settled(sessionId)
   }
 
-  /** Ends the background span if nothing of it runs any more. */
-  private async watch(background: Background): Promise<void> {
-    const { span, workspace, revision } = background
-    background.strays = await findStrays(background.agentIds)
-    if (span.closedAt !== undefined) return
-    if (background.job || background.strays.length > 0 || background.revision !== revision)
-      return this.watchLater(background)
-    clearTimeout(background.timer)
-    this.backgrounds.delete(span.sessionId)
-    span.closedAt = workspace.baseline.now()
-    await this.track(span.sessionId, workspace.settle())
+  #opened(id: string) {
+    const open = this.#open.get(id)
+    if (!open) throw new Error('the worker that opened this window has ended')
+    return open
   }
 
-  private track(sessionId: string, work: Promise<void>): Promise<void> {
-    const tracked = work.catch(this.onError).finally(() => this.closing.delete(tracked))
-    this.closing.set(tracked, sessionId)
-    return tracked
+  #owe(window: Window, work: Promise<void>): void {
+    this.#owed.set(
+      window,
+      work.catch(this.#parts.onError).finally(() => this.#owed.delete(window)),
+    )
   }
 }

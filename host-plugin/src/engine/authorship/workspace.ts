@@ -1,57 +1,123 @@
-import { gitHead } from '../git/head.ts'
+import { isInside } from '../../platform/paths.ts'
+import { ABSENT } from '../../protocol/index.ts'
+import type { ContentStore } from '../blobs/content-store.ts'
+import type { RepositoryChange } from '../git/change.ts'
+import { RepositoryWatcher } from '../git/watcher.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
-import { type Change, type ChangeRecord, recordId, type SessionRef } from '../ledger/records.ts'
-import type { Baseline, Difference } from '../scan/baseline.ts'
+import { type CallSite, recordId } from '../ledger/records.ts'
+import type { Baseline, Difference, ScanListener } from '../scan/baseline.ts'
 import type { ActivityBoard } from './activity-board.ts'
-import { attribute, type Period } from './authorship.ts'
+import { attribute, attributeRepository, callsAt, type Evidence } from './attribution.ts'
+import { CommandPaths } from './command.ts'
+import { Findings } from './findings.ts'
+import { NamedFiles } from './named-files.ts'
+import { Renames } from './renames.ts'
+import { grows, RepeatedChanges } from './repeated-changes.ts'
+import { isCall, latest, type StepPlace, type Window } from './window.ts'
 
-/** A period, with what its record needs. */
-export interface Span extends Period {
-  readonly id: string
-  readonly session: SessionRef
-  readonly tool: string
-  /** Where in the conversation its changes stand, from each time on. */
-  readonly anchors: { readonly from: number; readonly key: string }[]
-  readonly excluded: Set<string>
-  closedAt?: number
-  /** The calls that its record proves. */
-  calls?: readonly string[]
-}
-
-export interface Listener {
-  onDifference(difference: Difference): void
-  onExcluded(path: string): void
-}
-
-/** Accepts a difference whose author is known, so that it is credited to no span. */
+/** Accepts a difference whose author is known, so that it counts for no window. */
 export type Explained = (difference: Difference) => boolean
 
-/** One folder that sessions work in. Turns the differences that its baseline sees into their sessions' records. */
+export interface WorkspaceParts {
+  readonly content: ContentStore
+  readonly ledgers: Ledgers
+  readonly board: ActivityBoard
+  makeBaseline(root: string, listener: ScanListener): Baseline
+}
+
+interface Seen {
+  readonly difference: Difference
+  readonly windows: readonly Window[]
+  /** `identity`: something that scans do not look into came or went, which matters only as half of a rename. */
+  readonly source: 'scan' | 'named' | 'identity'
+}
+
+/** One folder that sessions work in. Turns what changes there into the records of their windows. */
 export class Workspace {
   readonly root: string
   readonly baseline: Baseline
+  readonly repeated: RepeatedChanges
   /** Open, or closed with no full scan since. Oldest first. */
-  spans: readonly Span[] = []
+  windows: readonly Window[] = []
 
-  private readonly ledgers: Ledgers
-  private readonly board: ActivityBoard
-  private seen: { difference: Difference; spans: readonly Span[] }[] = []
-  private muted: Explained | undefined
-  private readonly holds = new Set<Promise<void>>()
-  private scanning: Promise<void> | undefined
+  readonly #parts: WorkspaceParts
+  readonly #named: NamedFiles
+  readonly #repositories: RepositoryWatcher
+  #repositoriesSeenAt = 0
+  /** Not in the ledgers yet. */
+  #seen: Seen[] = []
+  #explained: Explained | undefined
+  readonly #holds = new Set<Promise<void>>()
+  #scanning: Promise<void> | undefined
 
-  constructor(root: string, makeBaseline: (listener: Listener) => Baseline, ledgers: Ledgers, board: ActivityBoard) {
+  constructor(root: string, parts: WorkspaceParts) {
     this.root = root
-    this.ledgers = ledgers
-    this.board = board
-    this.baseline = makeBaseline({
-      onDifference: (difference) => {
-        if (this.spans.length > 0 && !this.muted?.(difference)) this.seen.push({ difference, spans: this.spans })
-      },
+    this.#parts = parts
+    this.#named = new NamedFiles(parts.content)
+    this.#repositories = new RepositoryWatcher(root, parts.content)
+    this.repeated = new RepeatedChanges(root, parts.content)
+    this.baseline = parts.makeBaseline(root, {
+      onDifference: (difference) => this.#see({ difference, windows: this.windows, source: 'scan' }),
+      onUncovered: (change) =>
+        this.#see({
+          difference: { ...change, before: ABSENT, after: ABSENT },
+          windows: this.windows,
+          source: 'identity',
+        }),
       onExcluded: (path) => {
-        for (const span of this.spans) span.excluded.add(path)
+        for (const window of this.windows) window.excluded.add(path)
       },
     })
+  }
+
+  get openWindows(): Window[] {
+    return this.windows.filter(({ closedAt }) => closedAt === undefined)
+  }
+
+  /** Opens a call's window, or with `openFiles` that of what a call left running. Refresh first. */
+  open(site: CallSite & StepPlace, openFiles?: Window['openFiles']): Window {
+    const { session, anchor, agentId, tool, message, order } = site
+    this.lookAtRepositories()
+    const window: Window = {
+      ...{ session, anchor, agentId, tool, message, order },
+      id: recordId(),
+      openedAt: this.baseline.now(),
+      isReady: false,
+      command: new CommandPaths(),
+      unwritten: new Set(),
+      excluded: new Set(),
+      renames: new Renames(),
+      blind: new Set(this.baseline.blindSpots),
+      openFiles,
+    }
+    this.#parts.ledgers.add(session, { type: 'open', id: window.id, time: Date.now(), anchor, tool })
+    this.windows = [...this.windows, window]
+    return window
+  }
+
+  /** Has a window watch those of these paths that no scan covers. */
+  watch(window: Window, paths: Iterable<string>): void {
+    const uncovered = [...paths].slice(0, 0)
+    this.#lookAtNamed(uncovered)
+    this.#named.watch(window, uncovered)
+  }
+
+  /** Looks at once at what cannot be dated, so that the user's next commit, say, is not taken for the window's. */
+  close(window: Window): void {
+    const closedAt = this.baseline.now()
+    try {
+      this.#lookAtNamed(this.#named.pathsOf(window))
+      this.lookAtRepositories()
+    } finally {
+      window.closedAt = closedAt
+    }
+  }
+
+  /** Scans after a window that has closed, and writes its last record. */
+  finish(window: Window): Promise<void> {
+    this.#named.release(window)
+    window.isReady = true
+    return this.#settle()
   }
 
   /** Brings the baseline up to now, as it must be before anyone writes. */
@@ -63,13 +129,21 @@ export class Workspace {
     }
   }
 
-  /** Looks at one path now. */
+  /** Records what the windows that are still open have changed so far. */
+  async catchUp(): Promise<void> {
+    for (const window of this.openWindows) this.#lookAtNamed(this.#named.pathsOf(window))
+    this.lookAtRepositories()
+    await this.#settle()
+  }
+
+  /** Looks at one path now. `record` is to follow. */
   observe(path: string, explained?: Explained): void {
-    this.muted = explained
+    this.#explained = explained
     try {
-      this.baseline.observe(path)
+      this.#lookAtNamed([path])
+      if (isInside(this.root, path)) this.baseline.observe(path)
     } finally {
-      this.muted = undefined
+      this.#explained = undefined
     }
   }
 
@@ -77,85 +151,129 @@ export class Workspace {
   hold(path: string): () => void {
     const release = this.baseline.hold(path)
     const { promise, resolve } = Promise.withResolvers<void>()
-    this.holds.add(promise)
+    this.#holds.add(promise)
     return () => {
       release()
-      this.holds.delete(promise)
+      this.#holds.delete(promise)
       resolve()
     }
   }
 
-  open(session: SessionRef, kind: Span['kind'], tool: string, anchor: string, openedAt = this.baseline.now()): Span {
-    const id = recordId()
-    const span: Span = { id, session, sessionId: session.id, kind, tool, openedAt, anchors: [], excluded: new Set() }
-    this.moveAnchor(span, anchor)
-    this.spans = [...this.spans, span]
-    return span
+  /** Credits the open windows with what has happened to the repositories since the last look. */
+  lookAtRepositories(): void {
+    const windows = this.openWindows
+    if (windows.length === 0) this.skipRepositories()
+    else this.#recordRepositories(this.#repositories.look(this.baseline.gitEntries), windows, this.#repositoriesSeenAt)
+    this.#repositoriesSeenAt = Date.now()
   }
 
-  moveAnchor(span: Span, anchor: string): void {
-    span.anchors.push({ from: this.baseline.now(), key: anchor })
-    const { id, tool } = span
-    this.ledgers.add(span.session, { type: 'open', id, time: Date.now(), anchor, tool, head: gitHead(this.root) })
+  /** What has happened to the repositories since the last look is no window's. */
+  skipRepositories(): void {
+    this.#repositories.skip(this.baseline.gitEntries)
   }
 
-  /** Scans in full, and writes the last record of each span closed by now. Watchers lose events, so nothing less will do. */
-  async settle(): Promise<void> {
-    // The failure of a scan that began earlier is for its own callers.
-    if (this.scanning) await this.scanning.catch(() => {})
-    await this.scan()
-  }
-
-  /** One scan serves all who wait. If it fails, its spans stay unclosed in the ledger. */
-  private scan(): Promise<void> {
-    this.scanning ??= (async () => {
-      const closed = this.spans.filter((span) => span.closedAt !== undefined)
-      try {
-        // A span may have written a path that is held, and its record is not whole until that is looked at.
-        await Promise.all(this.holds)
-        await this.baseline.scan()
-        this.record(closed)
-      } finally {
-        this.spans = this.spans.filter((span) => !closed.includes(span))
-        this.scanning = undefined
-      }
-    })()
-    return this.scanning
+  /** Like `skipRepositories`, for a caller that records the changes itself. */
+  takeRepositoryChanges(): RepositoryChange[] {
+    return this.#repositories.look(this.baseline.gitEntries)
   }
 
   /** Writes what has been seen to the ledgers, and closes `finished`. */
-  record(finished: readonly Span[] = []): void {
-    const found = new Map<Span, Map<string, Change[]>>(finished.map((span) => [span, new Map()]))
-    const earliest = this.seen[0]?.spans[0]?.openedAt
-    const activities = earliest === undefined ? [] : this.board.since(earliest)
-    for (const { difference, spans } of this.seen) {
-      const { path, before, after, changedAt = Number.POSITIVE_INFINITY } = difference
-      for (const { period: span, doubt } of attribute(difference, spans, activities)) {
-        const anchor = (span.anchors.findLast(({ from }) => from <= changedAt) ?? span.anchors[0])?.key ?? ''
-        const byAnchor = found.get(span) ?? new Map<string, Change[]>()
-        const changes = byAnchor.get(anchor) ?? []
-        changes.push({ path, before, after, doubt })
-        found.set(span, byAnchor.set(anchor, changes))
-      }
+  record(finished: readonly Window[] = []): void {
+    const { board, ledgers } = this.#parts
+    const findings = new Findings()
+    const earliest = this.#seen.reduce((time, { windows }) => Math.min(time, windows[0]?.openedAt ?? time), Infinity)
+    const activities = earliest < Infinity ? board.since(earliest) : []
+    const openFiles = new Map<Window, ReadonlySet<string> | undefined>()
+    const hasOpen: Evidence['hasOpen'] = (background, path) => {
+      if (!openFiles.has(background)) openFiles.set(background, background.openFiles?.())
+      return openFiles.get(background)?.has(path) ?? false
     }
-    this.seen = []
-    for (const [span, byAnchor] of found) {
-      const add = (anchor: string, rest: Partial<ChangeRecord>): void =>
-        this.ledgers.add(span.session, {
-          type: 'record',
-          id: recordId(),
-          time: Date.now(),
-          anchor,
-          tool: span.tool,
-          changes: [],
-          ...rest,
-        })
-      for (const [anchor, changes] of byAnchor) add(anchor, { changes })
-      if (!finished.includes(span)) continue
-      const [excluded, blind] = [[...span.excluded], [...this.baseline.blindSpots]].map((list) =>
-        list.length > 0 ? list : undefined,
-      )
-      add(span.anchors.at(-1)?.key ?? '', { closes: span.id, calls: span.calls, excluded, blind })
+    const paths = this.#seen.map((seen) => this.#credit(seen, { activities, hasOpen }, findings))
+    this.#seen = []
+    for (const window of this.windows) for (const path of this.baseline.blindSpots) window.blind.add(path)
+    findings.write(ledgers, finished)
+    for (const path of paths) this.#correctSuspects(path)
+  }
+
+  #see(seen: Seen): void {
+    if (this.#explained?.(seen.difference)) this.repeated.forget(seen.difference.path)
+    else this.#seen.push(seen)
+  }
+
+  #lookAtNamed(paths: readonly string[]): void {
+    for (const { difference, windows } of this.#named.look(paths)) {
+      const { path, before } = difference
+      const isExcludedFolder = before.kind === 'unheld' && before.why === 'not-seen' && isInside(this.root, path)
+      if (isExcludedFolder) for (const window of windows) window.excluded.add(path)
+      else this.#see({ difference, windows, source: 'named' })
+    }
+  }
+
+  /** Hands one difference to the windows that may have made it, and gives its path. */
+  #credit(seen: Seen, known: Pick<Evidence, 'activities' | 'hasOpen'>, findings: Findings): string {
+    const { difference, windows, source } = seen
+    const { path, before, after, beforeMtimeMs, changedAt } = difference
+    const isOutside = callsAt(changedAt, windows).length === 0
+    const run = source === 'scan' ? this.repeated.add(difference, isOutside) : undefined
+    if (run && isOutside && !(run.background && windows.includes(run.background)))
+      run.background = latest(windows.filter((window) => !isCall(window)))
+
+    for (const { window, doubt } of attribute(difference, { ...known, windows, run })) {
+      const { named, targets } = window.command
+      if (!doubt && source !== 'named') window.renames.note(difference)
+      if (source === 'identity') continue
+      // A command names a log outside the workspace to read it, while its server writes on.
+      const isLog = source === 'named' && before.kind === 'file' && grows(difference) && !targets.has(path)
+      const change = { path, before, after, mtime: beforeMtimeMs }
+      const changeId = findings.addChange({ window, doubt: doubt ?? (isLog ? 'background' : undefined) }, change)
+      if (!run?.isAppending || !isCall(window) || before.kind !== 'file' || targets.has(path)) continue
+      const isOwn = run.background?.session.id === window.session.id
+      const background = isOwn && !named.has(path) ? run.background : undefined
+      if (background || !doubt) run.suspects.push({ call: window, changeId, difference, background })
+    }
+    for (const window of windows) window.unwritten.delete(path)
+    return path
+  }
+
+  /** A log shows itself only by going on growing, by which time some of its lines are in a call's record. */
+  #correctSuspects(path: string): void {
+    const run = this.repeated.get(path)
+    for (const { call, changeId, background } of run ? this.repeated.takeSuspects(run) : []) {
+      const correction = { changeIds: [changeId], doubt: 'background', anchor: background?.anchor } as const
+      this.#parts.ledgers.add(call.session, { type: 'save', time: Date.now(), ...correction })
+    }
+  }
+
+  #recordRepositories(changes: readonly RepositoryChange[], windows: readonly Window[], since: number): void {
+    if (changes.length === 0) return
+    const findings = new Findings()
+    const activities = this.#parts.board.since(since)
+    for (const change of changes)
+      for (const found of attributeRepository(change.root, windows, activities)) findings.addRepository(found, change)
+    findings.write(this.#parts.ledgers)
+  }
+
+  /** Scans in full, and writes the last record of each window that is ready. Watchers lose events, so no less will do. */
+  async #settle(): Promise<void> {
+    // The failure of a scan that began earlier is for its own callers.
+    if (this.#scanning) await this.#scanning.catch(() => {})
+    this.#scanning ??= this.#scan()
+    await this.#scanning
+  }
+
+  /** One scan serves all who wait. If it fails, its windows stay unclosed in the ledger. */
+  async #scan(): Promise<void> {
+    const ready = this.windows.filter(({ isReady }) => isReady)
+    try {
+      // A window may have written a path that is held, and its record is not whole until that is looked at.
+      await Promise.all(this.#holds)
+      await this.baseline.scan()
+      const made = this.#repositories.lookForNew(this.baseline.gitEntries)
+      this.#recordRepositories(made, this.windows, this.windows[0]?.openedAt ?? 0)
+      this.record(ready)
+    } finally {
+      this.windows = this.windows.filter((window) => !ready.includes(window))
+      this.#scanning = undefined
     }
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Origin, Tracker } from '../tracking/tracker.ts'
+import type { Origin, Stray, Tracker } from '../tracking/tracker.ts'
 import { type Job, liveJobs, stopJob } from './api/jobs.ts'
 import { isSubagent } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
@@ -77,14 +77,6 @@ export class Families {
       ...this.runningSubagents(root).map(({ id }) => work('subagent', id)),
       ...this.runningJobs(root).map(({ id, label }) => work('job', id, label)),
     ]
-  }
-
-  /** Names what is working, or gives `undefined`. */
-  busy(root: Agent): string | undefined {
-    const names = this.running(root).map(({ kind, id, label }) =>
-      kind === 'turn' ? 'a turn' : `${kind} ${id}${label && `: ${label}`}`,
-    )
-    return names.join(', ') || undefined
   }
 
   /** A subagent is idle for a moment before its result wakes the root. A recall in that moment would get the result. */
@@ -165,6 +157,6 @@ function startedIn(anchors: readonly string[]): (work: Work) => boolean {
   return ({ anchor }) => anchor === undefined || range.has(anchor)
 }
 
-function asWork({ pid, name, anchor }: { pid: number; name: string; anchor: string }): Work {
+function asWork({ pid, name, anchor }: Stray): Work {
   return { kind: 'process', id: String(pid), label: name, anchor }
 }

@@ -10,201 +10,217 @@ export interface Origin {
   readonly order: number
 }
 
+export interface TrackedCall {
+  readonly site: CallSite & Origin
+  /** The call's key, where it stands in the root session's own log. A record that names it proves it. */
+  readonly proves: string[]
+  /** What a shell tool is to run. */
+  readonly command?: { readonly text: string; readonly cwd: string; readonly isPowerShell: boolean }
+}
+
+/** What DSH knows of a call once it has ended. */
+export interface Ending {
+  readonly startedJob: boolean
+  readonly isUnsandboxed: boolean
+}
+
+/** A process that a command left running. */
 export interface Stray {
   readonly pid: number
   readonly name: string
   readonly anchor: string
 }
 
-export interface TrackedCall {
-  readonly site: CallSite
-  /** The call's key, where it stands in the root session's own log. A record that names it proves it. */
-  readonly proves: string[]
-}
-
-/** One agent's calls that run at once share a window: a script and its own calls, or calls that DSH runs in parallel. */
-interface OpenWindow {
-  readonly site: CallSite
-  readonly proves: string[]
-  calls: number
-  /** One of them left a job running. */
-  job: boolean
-  id: string | undefined
-  /** Nothing in it has gone unrecorded. */
-  sound: boolean
-  pauses: number
-  /** Paused, with nothing watching the files meanwhile. */
-  blind: boolean
-  /** Opening and closing take turns. */
-  turn: Promise<void>
-}
-
-/** The subagents of one root session, from a call that starts them until none is running. */
-interface Delegation {
-  readonly waiting: TrackedCall[]
-  sound: boolean
+/** One agent's calls that run at once, and so share a window: a script and its own calls, or parallel calls. */
+interface CallGroup {
+  readonly site: TrackedCall['site']
+  readonly calls: TrackedCall[]
+  readonly endings: Ending[]
+  /** The worker's id of the window, while that is open. */
+  windowId: string | undefined
+  /** How many waits for the user there are, and whether the files stay watched meanwhile. */
+  pause: { waits: number; isWatched: boolean } | undefined
+  /** The worker's answers so far. Each request waits for the one before. */
+  requests: Promise<void>
 }
 
 /**
- * Brackets the agent's writing calls, on DSH's thread. No fault here reaches the call: it runs all the same, and stays
- * without the record that would prove it.
+ * Tells the worker, from DSH's thread, when the agent's calls may write. No fault here reaches a call: it runs all the
+ * same, and stays without the record that would prove it.
  */
 export class Tracker {
-  private readonly files: EngineClient
-  private readonly onError: (error: unknown) => void
-  private readonly windows = new Map<string, OpenWindow>()
-  private readonly delegations = new Map<string, Delegation>()
+  readonly #files: EngineClient
+  readonly #onError: (error: unknown) => void
+  /** By agent. */
+  readonly #groups = new Map<string, CallGroup>()
+  /** For each session, the anchors of the steps that have a job running. */
+  readonly #jobs = new Map<string, readonly string[]>()
+  /** The anchors of the steps in which something has gone unrecorded. No call of theirs is proved any more. */
+  readonly #faultySteps = new Set<string>()
 
   constructor(files: EngineClient, onError: (error: unknown) => void) {
-    this.files = files
-    this.onError = onError
+    this.#files = files
+    this.#onError = onError
   }
 
   /** A session has opened, or has a new message. The scan runs while the model thinks. */
-  prepare(session: SessionRef, anchor?: string, job = false): void {
-    this.files.call('prepare', session, anchor, job).catch(this.onError)
+  prepare(session: SessionRef, anchor?: string, jobs: readonly Origin[] = []): void {
+    this.#files.call('prepare', session, anchor, jobs).catch(this.#onError)
   }
 
   /** The end of a turn. */
   async settle(sessionId: string): Promise<void> {
-    if (this.files.running) await this.files.call('settle', sessionId).catch(this.onError)
+    if (this.#files.running) await this.#files.call('settle', sessionId).catch(this.#onError)
   }
 
-  /** Runs a call that may write anything. `leftJob` says afterwards whether it started one of DSH's jobs. */
+  /** Runs a call that may write anything, inside a window. */
   async window<T>(
-    { site, proves }: TrackedCall,
+    call: TrackedCall,
     signal: AbortSignal,
     run: () => Promise<T>,
-    leftJob: () => boolean,
+    ending: (origin: Origin) => Ending,
   ): Promise<T> {
-    const window = this.windows.get(site.agentId) ?? this.begin(site)
-    if (window.blind) this.fault(site, new Error(`${site.tool} ran during a wait for the user`))
-    window.calls++
-    window.proves.push(...proves)
+    const { site, command } = call
+    const joined = this.#groups.get(site.agentId)
+    const group = joined ?? newGroup(site)
+    this.#groups.set(site.agentId, group)
+    group.calls.push(call)
+    if (!joined) this.#open(group)
+    else if (group.pause?.isWatched === false)
+      this.fault(site, new Error(`${site.tool} ran during a wait for the user`))
+    else if (command) this.#request(group, (id) => id && this.#files.call('addCommand', id, command))
     try {
-      await untilAborted(window.turn, signal)
+      await untilAborted(group.requests, signal)
       return await run()
     } finally {
-      window.job ||= leftJob()
-      if (--window.calls === 0) {
-        this.windows.delete(site.agentId)
-        await untilAborted(this.close(window, window.proves, window.job), signal)
+      if (group.endings.push(ending(group.site)) === group.calls.length) {
+        this.#groups.delete(site.agentId)
+        this.#close(group, true)
+        await untilAborted(group.requests, signal)
       }
     }
   }
 
   /**
-   * Takes a wait for the user out of the agent's window. A script, or another call, may go on meanwhile, and that time
-   * is then uncertain.
+   * Takes a wait for the user out of the agent's window. A script, or another call, may go on meanwhile, and is then
+   * watched as a job is.
    */
-  async pause<T>(agentId: string, script: boolean, wait: () => Promise<T>, hasJobs: () => boolean): Promise<T> {
-    const window = this.windows.get(agentId)
-    if (!window) return wait()
-    if (window.pauses++ === 0) {
-      window.blind = !script && window.calls === 1
-      await this.close(window, [], !window.blind)
-    }
+  async pause<T>(agentId: string, isScript: (tool: string) => boolean, wait: () => Promise<T>): Promise<T> {
+    const group = this.#groups.get(agentId)
+    if (!group) return wait()
+    group.pause ??= { waits: 0, isWatched: isScript(group.site.tool) || group.calls.length - group.endings.length > 1 }
+    const { pause } = group
+    if (pause.waits++ === 0) this.#close(group, false)
     try {
+      await group.requests
       return await wait()
     } finally {
-      if (--window.pauses === 0) {
-        const watched = !window.blind
-        window.blind = false
-        if (this.windows.get(agentId) === window) await this.open(window)
-        if (watched && !hasJobs()) this.jobsEnded(window.site.session.id)
+      if (--pause.waits === 0) {
+        group.pause = undefined
+        if (this.#groups.get(agentId) === group) this.#open(group)
+        if (pause.isWatched) this.#request(group, () => this.#tellJobs(group.site.session.id))
+        await group.requests
       }
     }
   }
 
-  /** The tool of the agent's open window. */
-  windowTool(agentId: string): string | undefined {
-    return this.windows.get(agentId)?.site.tool
+  /** Keeps what is at `path` now. Gives the edit's id, unless that failed. */
+  beginEdit(site: CallSite, path: string): Promise<string | undefined> {
+    return this.#files.call('beginEdit', site, path).catch((error) => this.fault(site, error))
   }
 
-  jobsEnded(sessionId: string): void {
-    if (this.files.running) this.files.call('jobsEnded', sessionId).catch(this.onError)
+  /** The tool that began these edits has ended. The last one's record proves the call. */
+  async endEdits(
+    site: CallSite,
+    ids: readonly (string | undefined)[],
+    proves: string[],
+    failed: boolean,
+  ): Promise<void> {
+    for (const id of ids.filter((each) => each !== undefined)) {
+      const proved = id === ids.at(-1) ? this.#unlessFaulty(site, proves) : []
+      await this.#files.call('endEdit', id, proved, failed).catch((error) => this.fault(site, error))
+    }
+  }
+
+  /** For calls that wrote nothing but what is recorded already. */
+  prove(site: CallSite, proves: string[]): void {
+    if (this.#unlessFaulty(site, proves).length > 0) this.#files.call('prove', site, proves).catch(this.#onError)
+  }
+
+  /** Something that an agent wrote has gone unrecorded, so its step is a gap. */
+  fault(site: CallSite, error: unknown): undefined {
+    this.#onError(error)
+    // The call that started a subagent may have been proved long since, so the ledger is told too.
+    this.#files.call('unrecorded', site).catch(this.#onError)
+    this.#faultySteps.add(site.anchor)
+  }
+
+  /** A job has started or ended. `anchors` are those of the session's steps that have one running. */
+  jobsChanged(sessionId: string, anchors: readonly string[]): void {
+    const hasEnded = this.#jobs.get(sessionId)?.some((anchor) => !anchors.includes(anchor)) ?? true
+    this.#jobs.set(sessionId, anchors)
+    if (hasEnded) this.#tellJobs(sessionId)
   }
 
   /** The processes that the commands of these steps left running. */
   async strays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
-    return this.files.running ? this.files.call('strays', sessionId, anchors) : []
+    return this.#files.running ? this.#files.call('strays', sessionId, anchors) : []
   }
 
   /** Ends those processes, and gives them. */
   async stopStrays(sessionId: string, anchors: readonly string[]): Promise<Stray[]> {
-    return this.files.running ? this.files.call('stopStrays', sessionId, anchors) : []
+    return this.#files.running ? this.#files.call('stopStrays', sessionId, anchors) : []
   }
 
-  /** Keeps the before-image of `path`, and gives the function to call once the tool has ended. */
-  async edit({ site, proves }: TrackedCall, path: string): Promise<(failed: boolean) => Promise<void>> {
-    const id = await this.files.call('beginEdit', site, path).catch((error) => this.fault(site, error))
-    return async (failed) => {
-      if (id) await this.files.call('endEdit', id, proves, failed).catch((error) => this.fault(site, error))
-    }
-  }
-
-  /** For calls that wrote nothing themselves. */
-  prove({ site, proves }: TrackedCall): void {
-    if (proves.length > 0) this.files.call('prove', site, proves).catch(this.onError)
-  }
-
-  /** A call is about to start or wake subagents. */
-  delegating(sessionId: string): void {
-    if (!this.delegations.has(sessionId)) this.delegations.set(sessionId, { waiting: [], sound: true })
-  }
-
-  /** The call has ended. It is proved when the subagents have too. */
-  delegated(call: TrackedCall): void {
-    this.delegations.get(call.site.session.id)?.waiting.push(call)
-  }
-
-  /** No subagent of the session is running, and no call is about to start one. */
-  subagentsEnded(sessionId: string): void {
-    const delegation = this.delegations.get(sessionId)
-    this.delegations.delete(sessionId)
-    if (delegation?.sound) for (const call of delegation.waiting) this.prove(call)
-  }
-
-  /** Something that an agent wrote has gone unrecorded, so the calls that it ran under stay unproved. */
-  fault(site: CallSite, error: unknown): undefined {
-    this.onError(error)
-    // A script that started a subagent is proved long before that has ended, so the ledger is told too.
-    this.files.call('unrecorded', site).catch(this.onError)
-    const enclosing = [this.windows.get(site.agentId)]
-    const delegation = site.agentId === site.session.id ? undefined : this.delegations.get(site.session.id)
-    for (const owner of [...enclosing, delegation]) if (owner) owner.sound = false
-  }
-
-  private begin(site: CallSite): OpenWindow {
-    const counts = { calls: 0, pauses: 0, job: false, blind: false }
-    const window: OpenWindow = { ...counts, site, proves: [], id: undefined, sound: true, turn: Promise.resolve() }
-    this.windows.set(site.agentId, window)
-    void this.open(window)
-    return window
-  }
-
-  private open(window: OpenWindow): Promise<void> {
-    return this.inTurn(window, async () => {
-      window.id = await this.files.call('openWindow', window.site)
+  #open(group: CallGroup): void {
+    const commands = group.calls.flatMap(({ command }) => command ?? [])
+    this.#request(group, async () => {
+      group.windowId = await this.#files.call('openWindow', group.site, commands)
     })
   }
 
-  private close(window: OpenWindow, proves: string[], job: boolean): Promise<void> {
-    return this.inTurn(window, async () => {
-      const { id, site, sound } = window
-      window.id = undefined
-      if (id) await this.files.call('closeWindow', site.session.id, id, sound ? proves : [], job)
-      else if (sound) this.prove({ site, proves })
+  #close(group: CallGroup, isLast: boolean): void {
+    const { site, calls, endings, pause } = group
+    const startedJob = endings.some((each) => each.startedJob)
+    const hasJob = startedJob || (!isLast && pause?.isWatched === true)
+    const isUnsandboxed = endings.some((each) => each.isUnsandboxed)
+    this.#request(group, async (id) => {
+      const proves = isLast
+        ? this.#unlessFaulty(
+            site,
+            calls.flatMap((call) => call.proves),
+          )
+        : []
+      group.windowId = undefined
+      // The calls ended while they waited for the user.
+      if (!id) return this.prove(site, proves)
+      await this.#files.call('closeWindow', site.session.id, id, proves, hasJob, isUnsandboxed)
+      // The job may have ended before the worker heard of its start.
+      if (startedJob && !this.#jobs.get(site.session.id)?.includes(site.anchor)) this.#tellJobs(site.session.id)
     })
   }
 
-  private inTurn(window: OpenWindow, action: () => Promise<void>): Promise<void> {
-    window.turn = window.turn.then(action).catch((error) => {
-      window.sound = false
-      this.fault(window.site, error)
-    })
-    return window.turn
+  #request(group: CallGroup, send: (windowId: string | undefined) => unknown): void {
+    group.requests = group.requests
+      .then(async () => void (await send(group.windowId)))
+      .catch((error) => this.fault(group.site, error))
   }
+
+  #unlessFaulty({ anchor }: CallSite, proves: string[]): string[] {
+    return this.#faultySteps.has(anchor) ? [] : proves
+  }
+
+  #tellJobs(sessionId: string): void {
+    const waiting = [...this.#groups.values()].flatMap(({ site, pause }) =>
+      site.session.id === sessionId && pause?.isWatched ? site.anchor : [],
+    )
+    const running = [...(this.#jobs.get(sessionId) ?? []), ...waiting]
+    if (this.#files.running) this.#files.call('jobsEnded', sessionId, running).catch(this.#onError)
+  }
+}
+
+function newGroup(site: CallGroup['site']): CallGroup {
+  return { site, calls: [], endings: [], windowId: undefined, pause: undefined, requests: Promise.resolve() }
 }
 
 /** A cancelled turn does not wait for a first scan. DSH does not dispatch its call either. */

@@ -1,0 +1,130 @@
+import { isInside } from '../../platform/paths.ts'
+import { type Doubt, sameState } from '../../protocol/index.ts'
+import type { Difference } from '../scan/baseline.ts'
+import { type Activity, mayHaveWritten, writeOf } from './activity-board.ts'
+import { grows, isInDoubt, keepsChanging, type Run } from './repeated-changes.ts'
+import { isCall, latest, type Window } from './window.ts'
+
+export interface Attribution {
+  readonly window: Window
+  readonly doubt?: Doubt
+}
+
+/** What is known when a difference is seen. */
+export interface Evidence {
+  /** The windows that were open then, or closed with no full scan since. Oldest first. */
+  readonly windows: readonly Window[]
+  /** What any session, in any process, has been doing since the first of them opened. */
+  readonly activities: readonly Activity[]
+  /** How the path has been changing. */
+  readonly run: Run | undefined
+  hasOpen(background: Window, path: string): boolean
+}
+
+/** The calls that were running at the time of a change. One that cannot be dated may be of any of them. */
+export function callsAt(changedAt: number | undefined, windows: readonly Window[]): Window[] {
+  const wasRunning = ({ openedAt, closedAt }: Window): boolean =>
+    changedAt === undefined || (changedAt >= openedAt && changedAt <= (closedAt ?? changedAt))
+  return windows.filter((window) => isCall(window) && wasRunning(window))
+}
+
+/**
+ * The window of each session that may have made a difference. A date decides which window and how surely, and never
+ * whether: a session is left out only where the bytes, or the way a process writes, show that someone else made it.
+ */
+export function attribute(difference: Difference, evidence: Evidence): Attribution[] {
+  const { path, changedAt } = difference
+  const writer = provenBackground(difference, evidence)
+  if (writer) return [{ window: writer }]
+  const running = callsAt(changedAt, evidence.windows)
+  return [...Map.groupBy(evidence.windows, ({ session }) => session.id)].flatMap(([sessionId, own]) => {
+    const found = attributeWithin(own, difference, evidence.run)
+    if (!found) return []
+    const others = evidence.activities.filter(
+      (other) =>
+        other.sessionId !== sessionId &&
+        (other.to ?? Number.POSITIVE_INFINITY) >= found.window.openedAt &&
+        mayHaveWritten(other, path, changedAt),
+    )
+    if (others.length > 0 && addUpTo(others, difference)) return []
+    const overlaps = others.length > 0 || running.some(({ session }) => session.id !== sessionId)
+    return { ...found, doubt: found.doubt ?? (overlaps ? 'overlap' : undefined) }
+  })
+}
+
+/** The background whose command sends its output to the path, or whose processes have it open for writing. */
+function provenBackground(difference: Difference, { windows, hasOpen }: Evidence): Window | undefined {
+  const { path, after, changedAt } = difference
+  if (after.kind !== 'file') return undefined
+  return windows.findLast((background) => {
+    if (isCall(background)) return false
+    // Such a call may have written the file too. It then leaves more than an append, or says so in its command.
+    const calls = windows.filter((call) => isCall(call) && call.anchor !== background.anchor)
+    const rivals = calls.filter(({ command }) => command.targets.has(path) || command.named.has(path))
+    if (rivals.some(({ command }) => command.targets.has(path) || !grows(difference))) return false
+    if (background.command.repeated.has(path)) return true
+    if (callsAt(changedAt, calls).length > 0) return grows(difference) && hasOpen(background, path)
+    return background.unwritten.has(path) || hasOpen(background, path)
+  })
+}
+
+/** Chooses among the windows of one session. */
+function attributeWithin(
+  own: readonly Window[],
+  difference: Difference,
+  run: Run | undefined,
+): Attribution | undefined {
+  const { path, before, changedAt = 0 } = difference
+  const calls = own.filter(isCall)
+  const running = callsAt(difference.changedAt, own)
+  const naming = calls.filter(({ command }) => command.named.has(path))
+
+  // A log or a watcher's output belongs to what was running when it began to change, in a later call's window too.
+  const process = run && keepsChanging(run) && naming.length === 0 && own.find((each) => each === run.background)
+  if (process) return { window: process, doubt: 'background' }
+
+  const likeliest = running.some((call) => naming.includes(call))
+    ? running.filter((call) => naming.includes(call))
+    : running
+  const call = latest(likeliest)
+  if (call) {
+    if (run && !call.command.targets.has(path) && isInDoubt(run, call, path))
+      return { window: call, doubt: 'background' }
+    // A subagent of an earlier message was running a command too.
+    return { window: call, doubt: likeliest.some(({ message }) => message !== call.message) ? 'overlap' : undefined }
+  }
+
+  // A date shows the last write alone, so a call may have changed the file before someone else did.
+  const closed = calls.findLast(({ openedAt }) => openedAt <= changedAt)
+  if (closed) return { window: closed, doubt: 'late' }
+  // An old file that comes into sight is no change, and the window's record names the folder that was out of sight.
+  if (calls[0] && before.kind === 'unheld' && before.why === 'not-seen') return undefined
+  return calls[0] ? { window: calls[0], doubt: 'early' } : { window: latest(own) as Window, doubt: 'background' }
+}
+
+/** Whether what others are known to have written makes the whole difference. */
+function addUpTo(others: readonly Activity[], { path, before, after }: Difference): boolean {
+  const writes = others.flatMap((activity) => writeOf(activity, path) ?? [])
+  let state = before
+  for (const write of writes) if (sameState(write.before, state)) state = write.after
+  return writes.length > 0 && sameState(state, after)
+}
+
+/** The window of each session that may have changed the repository at `root`, of those that were open meanwhile. */
+export function attributeRepository(
+  root: string,
+  windows: readonly Window[],
+  activities: readonly Activity[],
+): Attribution[] {
+  return [...Map.groupBy(windows, ({ session }) => session.id)].map(([sessionId, own]) => {
+    const calls = own.filter(isCall)
+    const likely = calls.filter(({ command }) => command.mentionsGit || !command.isKnown)
+    const window = latest(likely)
+    // The user may commit in a terminal while the agent runs the tests.
+    if (!window) return { window: (latest(calls) ?? latest(own)) as Window, doubt: 'background' }
+    const isRival = ({ sessionId: other, path, writes }: Activity): boolean =>
+      other !== sessionId && !writes && (isInside(root, path) || isInside(path, root))
+    const overlaps = activities.some(isRival) || likely.some(({ message }) => message !== window.message)
+    return { window, doubt: overlaps ? 'overlap' : undefined }
+  })
+}

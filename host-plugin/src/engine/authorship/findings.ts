@@ -1,0 +1,66 @@
+import type { RepositoryChange } from '../git/change.ts'
+import type { Ledgers } from '../ledger/ledgers.ts'
+import { type Change, type ChangeRecord, recordId } from '../ledger/records.ts'
+import type { Attribution } from './attribution.ts'
+import type { Window } from './window.ts'
+
+interface Found {
+  readonly id: string
+  readonly changes: Change[]
+  readonly repositories: (RepositoryChange & Pick<Change, 'doubt'>)[]
+}
+
+/** What one look found for each window, on its way into the ledgers as one record each. */
+export class Findings {
+  readonly #found = new Map<Window, Found>()
+
+  /** Gives the id that the change will have. */
+  addChange({ window, doubt }: Attribution, change: Change): string {
+    const { id, changes } = this.#of(window)
+    return `${id}:${changes.push({ ...change, doubt }) - 1}`
+  }
+
+  addRepository({ window, doubt }: Attribution, change: RepositoryChange): void {
+    this.#of(window).repositories.push({ ...change, doubt })
+  }
+
+  /** The records of the `finished` windows close them. */
+  write(ledgers: Ledgers, finished: readonly Window[] = []): void {
+    for (const window of finished) this.#of(window)
+    for (const [window, { id, changes, repositories }] of this.#found) {
+      const { session, anchor, tool } = window
+      ledgers.add(session, {
+        type: 'record',
+        id,
+        time: Date.now(),
+        anchor,
+        tool,
+        changes,
+        ...(repositories.length > 0 && { repositories }),
+        ...(finished.includes(window) && closing(window)),
+      })
+    }
+  }
+
+  #of(window: Window): Found {
+    const found = this.#found.get(window) ?? { id: recordId(), changes: [], repositories: [] }
+    this.#found.set(window, found)
+    return found
+  }
+}
+
+function closing(window: Window): Partial<ChangeRecord> {
+  const blind = unlessEmpty([...window.blind].sort())
+  return {
+    closes: window.id,
+    calls: window.calls,
+    excluded: unlessEmpty([...window.excluded]),
+    renames: unlessEmpty(window.renames.outermost()),
+    unsandboxed: window.unsandboxed,
+    blind,
+  }
+}
+
+function unlessEmpty<T>(list: T[]): T[] | undefined {
+  return list.length > 0 ? list : undefined
+}

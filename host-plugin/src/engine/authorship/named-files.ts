@@ -1,0 +1,93 @@
+import { dirname } from 'node:path'
+import { identityOf } from '../../platform/identity.ts'
+import { isInside } from '../../platform/paths.ts'
+import { runAtOnce } from '../../platform/slices.ts'
+import { type FileState, sameState } from '../../protocol/index.ts'
+import type { ContentStore } from '../blobs/content-store.ts'
+import { look, type Sighting, type Sink, sameStat, sight, unheld } from '../blobs/read-file.ts'
+import type { Difference } from '../scan/baseline.ts'
+import type { Window } from './window.ts'
+
+/** What is read before one command starts. A file past that is watched by its metadata. */
+const BYTES_PER_COMMAND = 16 << 20
+/** A second write this soon after the first may leave the metadata as it was. */
+const COARSEST_TICK_MS = 2500
+
+interface Copy extends Sighting {
+  readonly blobs: Parameters<Sink>[]
+  readonly time: number
+}
+
+/**
+ * The files that open windows name and that no scan covers: outside the workspace, or in an excluded folder. Most are
+ * only read, so a copy stays in memory, and goes into the store only if the file changes.
+ */
+export class NamedFiles {
+  readonly #files = new Map<string, { copy: Copy; windows: Window[] }>()
+  readonly #content: ContentStore
+
+  constructor(content: ContentStore) {
+    this.#content = content
+  }
+
+  watch(window: Window, paths: readonly string[]): void {
+    let room = Math.min(BYTES_PER_COMMAND, this.#content.maxFileBytes)
+    const add = (path: string): void => {
+      const file = this.#files.get(path) ?? { copy: copyOf(path, room), windows: [] }
+      if (file.windows.includes(window)) return
+      const { state } = file.copy
+      this.#files.set(path, { ...file, windows: [...file.windows, window] })
+      if (state.kind === 'file') room -= state.size
+      // The command may make the folders above it too.
+      if (state.kind === 'absent' && look(dirname(path)) === undefined) add(dirname(path))
+    }
+    for (const path of paths) add(path)
+  }
+
+  pathsOf(window: Window): string[] {
+    return [...this.#files].flatMap(([path, { windows }]) => (windows.includes(window) ? path : []))
+  }
+
+  release(window: Window): void {
+    for (const [path, file] of this.#files) {
+      file.windows = file.windows.filter((other) => other !== window)
+      if (file.windows.length === 0) this.#files.delete(path)
+    }
+  }
+
+  /** How these paths changed since the last look, each with the windows that name it. */
+  look(paths: readonly string[]): { difference: Difference; windows: readonly Window[] }[] {
+    const found = paths.flatMap((path) => this.#lookAt(path) ?? [])
+    const files = found.filter(({ difference }) => difference.after.kind !== 'folder')
+    // What else a folder holds is not known, so a new one counts only as the place of a named file.
+    return found.filter(
+      ({ difference: { path, before, after } }) =>
+        after.kind !== 'folder' ||
+        (before.kind !== 'absent' && before.kind !== 'unheld') ||
+        (before.kind === 'absent' && files.some(({ difference }) => isInside(path, difference.path))),
+    )
+  }
+
+  #lookAt(path: string): { difference: Difference; windows: readonly Window[] } | undefined {
+    const file = this.#files.get(path)
+    if (!file) return undefined
+    const [old, stat] = [file.copy, look(path)]
+    const isUntouched = old.stat && typeof stat === 'object' && sameStat(old.stat, stat)
+    if (isUntouched && stat.ctimeMs < old.time - COARSEST_TICK_MS) return undefined
+    const copy = copyOf(path, this.#content.maxFileBytes)
+    const isUnread = old.state.kind === 'unheld' && old.stat && copy.stat && sameStat(old.stat, copy.stat)
+    file.copy = copy
+    if (isUnread || sameState(old.state, copy.state)) return undefined
+    for (const blob of [...old.blobs, ...copy.blobs]) this.#content.sink(...blob)
+    const before: FileState = old.stat?.isDirectory() ? unheld('not-seen', old.stat) : old.state
+    const [beforeId, afterId] = [old.stat, copy.stat].map((each) => each && identityOf(each))
+    const beforeMtimeMs = before.kind === 'file' ? old.stat?.mtimeMs : undefined
+    return { difference: { path, before, after: copy.state, beforeId, afterId, beforeMtimeMs }, windows: file.windows }
+  }
+}
+
+function copyOf(path: string, maxBytes: number): Copy {
+  const [blobs, time]: [Copy['blobs'], number] = [[], Date.now()]
+  const keep: Sink = (hash, bytes, isList) => blobs.push([hash, Buffer.from(bytes), isList])
+  return { ...runAtOnce(sight(path, look(path), maxBytes, keep)), blobs, time }
+}

@@ -1,0 +1,116 @@
+import { createHash } from 'node:crypto'
+import type { ContentStore } from '../blobs/content-store.ts'
+import type { Difference } from '../scan/baseline.ts'
+import type { Window } from './window.ts'
+
+const MAX_PATHS = 10_000
+/** A path that nobody but the agent has changed for this long no longer keeps changing. */
+const QUIET_MS = 10 * 60 * 1000
+const OUTPUT_FOLDER = /[\\/](dist|build|out|target|obj|coverage|logs?|tmp|\.?cache)[\\/]/
+/** SQLite appends to these, and a command's migration does so while a server has them open. */
+const DATABASE_PART = /-(wal|shm|journal)$/
+
+/** An append that was recorded for a call, and that a process may yet turn out to have made. */
+export interface Suspect {
+  readonly call: Window
+  readonly changeId: string
+  readonly difference: Difference
+  /** The background to which it goes then, if any. Otherwise it stays with the call, as uncertain. */
+  readonly background: Window | undefined
+}
+
+/** An unbroken run of changes of one path: all appends, or all in a folder of build output. */
+export interface Run {
+  /** How many were made outside the calls' windows, and when the last of those was seen. */
+  outside: number
+  seenAt: number
+  isAppending: boolean
+  /** The background that was the latest when the path first changed outside a call. */
+  background?: Window
+  suspects: Suspect[]
+}
+
+/** Whether a path changes by itself often enough to be taken for a process's. */
+export function keepsChanging(run: Run): boolean {
+  return run.outside >= 2
+}
+
+/** Whether a call's append is in doubt. One append outside is enough where the command does not name the file. */
+export function isInDoubt(run: Run, { command }: Window, path: string): boolean {
+  const isUnnamed = command.isKnown && !command.named.has(path)
+  return run.isAppending && (keepsChanging(run) || (run.outside > 0 && isUnnamed))
+}
+
+/** Whether a file was made, or grew in place. */
+export function grows({ path, before, after, beforeId, afterId }: Difference): boolean {
+  if (after.kind !== 'file' || DATABASE_PART.test(path)) return false
+  return before.kind === 'absent' || (before.kind === 'file' && beforeId === afterId && after.size > before.size)
+}
+
+/**
+ * Knows which paths keep changing while no call runs, as a server's log and a watcher's output do. A user changes
+ * one file again and again too, so only appends count, and changes in a folder of build output.
+ */
+export class RepeatedChanges {
+  readonly #runs = new Map<string, Run>()
+  readonly #root: string
+  readonly #content: ContentStore
+
+  constructor(root: string, content: ContentStore) {
+    this.#root = root
+    this.#content = content
+  }
+
+  get(path: string): Run | undefined {
+    const run = this.#runs.get(path)
+    return run && performance.now() - run.seenAt < QUIET_MS ? run : undefined
+  }
+
+  /** The paths with an append of a call's that one more look may put in doubt. */
+  suspectPaths(): string[] {
+    return [...this.#runs].flatMap(([path, { suspects }]) => (suspects.length > 0 ? path : []))
+  }
+
+  /** Takes in a change, and gives the run that it is part of. */
+  add(difference: Difference, isOutside: boolean): Run | undefined {
+    const { path, after } = difference
+    const old = this.get(path)
+    // Reading both versions costs, so the first change of a run is taken on its size alone.
+    const isAppend = grows(difference) && (!old || (old.isAppending && this.#isAppend(difference)))
+    const isOutput = after.kind === 'file' && OUTPUT_FOLDER.test(path.slice(this.#root.length))
+    this.#runs.delete(path)
+    if (!isAppend && !isOutput) return undefined
+    const run = old ?? { outside: 0, seenAt: performance.now(), isAppending: true, suspects: [] }
+    run.isAppending &&= isAppend
+    if (!run.isAppending) run.suspects = []
+    if (isOutside) Object.assign(run, { outside: run.outside + 1, seenAt: performance.now() })
+    if (this.#runs.size >= MAX_PATHS) this.#runs.delete(this.#runs.keys().next().value as string)
+    this.#runs.set(path, run)
+    return run
+  }
+
+  /** Takes the suspects that the run now shows to be in doubt. */
+  takeSuspects(run: Run): Suspect[] {
+    const isDue = ({ call, difference, background }: Suspect): boolean =>
+      background ? keepsChanging(run) : isInDoubt(run, call, difference.path)
+    const { due = [], left = [] } = Object.groupBy(run.suspects, (suspect) => (isDue(suspect) ? 'due' : 'left'))
+    run.suspects = left
+    return due.filter(({ difference }) => this.#isAppend(difference))
+  }
+
+  /** Someone known has written the path. */
+  forget(path: string): void {
+    this.#runs.delete(path)
+  }
+
+  #isAppend({ before: start, after: whole }: Difference): boolean {
+    if (whole.kind !== 'file' || start.kind !== 'file') return start.kind === 'absent'
+    const hash = createHash('sha256')
+    let left = start.size
+    const take = (bytes: Buffer): void => {
+      hash.update(bytes.subarray(0, left))
+      left = Math.max(0, left - bytes.length)
+    }
+    return this.#content.readChunks(whole.hash, take) && hash.digest('hex') === start.hash
+  }
+}

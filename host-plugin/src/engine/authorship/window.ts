@@ -1,0 +1,46 @@
+import type { CallSite } from '../ledger/records.ts'
+import type { CommandPaths } from './command.ts'
+import type { Renames } from './renames.ts'
+
+/** Where a step stands in its conversation. */
+export interface StepPlace {
+  /** The key of the user's message before it. */
+  readonly message: string
+  /** Greater for a later step. */
+  readonly order: number
+}
+
+/** A stretch of time in which a step may write anywhere in its workspace. Times are by the file system's clock. */
+export interface Window extends CallSite, StepPlace {
+  /** The id of its opening in the ledger. */
+  readonly id: string
+  readonly openedAt: number
+  closedAt?: number
+  /** It is closed, and what it left running is known. The next full scan writes its last record. */
+  isReady: boolean
+  readonly command: CommandPaths
+  /** The command's targets that have not been seen to change yet. */
+  readonly unwritten: Set<string>
+  /**
+   * Only a background window has this. It lasts for the life of what a call left running, where a call's window lasts
+   * for the call. Gives the files that those processes have open for writing, or had at the last look.
+   */
+  readonly openFiles?: () => ReadonlySet<string>
+
+  // For its last record.
+  readonly excluded: Set<string>
+  readonly renames: Renames
+  /** The folders that scans could not look into at any time in its life. The command may have removed them since. */
+  readonly blind: Set<string>
+  calls?: readonly string[]
+  unsandboxed?: true
+}
+
+export function isCall(window: Window): boolean {
+  return window.openFiles === undefined
+}
+
+/** The window of the latest step, and of those the one that opened last. */
+export function latest(windows: readonly Window[]): Window | undefined {
+  return windows.toSorted((a, b) => a.order - b.order).at(-1)
+}
