@@ -8,7 +8,6 @@ export const GitGap = z.enum([
   'not-seen',
   'unreadable',
   'reftable',
-  'split-index',
   'sparse-index',
   'no-git',
   'not-held',
@@ -110,10 +109,6 @@ const LEFT: Record<GitLeft, Phrase> = {
     'its refs are in the reftable format, which Rewind cannot restore. Move the branches back yourself.',
     '其引用采用 reftable 格式，Rewind 无法恢复。请自行回退分支。',
   ],
-  'split-index': [
-    'it has a split index, which Rewind cannot restore. Check what is staged and committed.',
-    '它使用拆分索引，Rewind 无法恢复。请检查已暂存和已提交的内容。',
-  ],
   'sparse-index': [
     'it has a sparse index, which Rewind cannot restore. Check what is staged and committed.',
     '它使用稀疏索引，Rewind 无法恢复。请检查已暂存和已提交的内容。',
@@ -129,8 +124,8 @@ const LEFT: Record<GitLeft, Phrase> = {
   kept: ['you chose to keep it.', '你选择了保留。'],
   uncertain: ["the change may not be the agent's.", '此改动可能并非来自智能体。'],
   'user-commit': [
-    'you have committed on {0} since. Review the working changes and commit them.',
-    '之后你在 {0} 上提交过。请检查工作区改动并提交。',
+    'you have added commits to {0} since. Review the working changes and commit them.',
+    '之后你向 {0} 添加过提交。请检查工作区改动并提交。',
   ],
   pushed: [
     'commits on {0} were pushed. Review the working changes and commit them.',

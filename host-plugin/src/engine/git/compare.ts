@@ -56,3 +56,17 @@ export function differences(before: Values, after: Values): Differences {
     ...(checkouts.length > 0 && { checkouts }),
   }
 }
+
+/** The values of a repository that this change makes from nothing. */
+export function valuesMadeBy({ refs = {}, stash, files = {}, checkouts = [] }: Differences): Values {
+  const after = (deltas: Deltas): Map<string, string> =>
+    new Map(Object.entries(deltas).flatMap(([key, [, value]]) => (value === null ? [] : [[key, value]])))
+  return {
+    refs: after(refs),
+    stash: stash?.[1] ?? [],
+    files: after(files),
+    checkouts: new Map(
+      checkouts.map(({ dir, top, head, index }) => [dir, { top, head: head[1] ?? '', index: after(index) }]),
+    ),
+  }
+}

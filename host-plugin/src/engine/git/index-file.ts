@@ -217,7 +217,7 @@ export function withoutFlags(value: string | null): string | null {
   return value?.replace(/ 0[a-z]+$/, ' 0') ?? null
 }
 
-/** The blobs that an entry needs. A submodule's commit, a file only intended and one outside a sparse checkout need none. */
+/** The blobs that an entry needs. A submodule's commit and a file outside a sparse checkout need none. */
 export function blobsOf(value: string | null): string[] {
-  return (value?.split(';') ?? []).flatMap((stage) => /^1[02]\d{4} (\w+) \da?$/.exec(stage)?.[1] ?? [])
+  return (value?.split(';') ?? []).flatMap((stage) => /^1[02]\d{4} (\w+) \da?i?$/.exec(stage)?.[1] ?? [])
 }

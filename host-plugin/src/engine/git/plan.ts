@@ -1,26 +1,21 @@
+import { dirname, resolve } from 'node:path'
+import { labelOf } from '../../platform/label.ts'
+import { isInside } from '../../platform/paths.ts'
 import type { PlanOptions } from '../../protocol/file-plan.ts'
-import type { GitUnit } from '../../protocol/git.ts'
+import type { GitLeft, GitUnit } from '../../protocol/git.ts'
 import type { RepositoryChange } from './change.ts'
+import { type Brought, type Draft, type DraftContext, draftRepository } from './draft.ts'
+import { groupSteps, type RepositoryStep } from './group.ts'
+import type { Objection } from './merge.ts'
+import { statOf } from './read.ts'
+import { isPointer } from './state.ts'
 
-/** One change to make, already reversed if it is to be taken back. */
-export interface RepositoryStep {
-  /** The caller's name for the record or the operation that it comes from. Several steps may share one. */
-  readonly id: string
-  readonly change: RepositoryChange
-  /** It may not be the agent's. */
-  readonly uncertain?: boolean
-}
+export type { RepositoryStep }
 
-export interface PlanContext {
-  /** The real path of the session's folder. */
-  readonly workspace: string
+export interface PlanContext extends DraftContext {
   readonly options: PlanOptions
   /** `keep` gives the hash of bytes that the write needs, and must store them only if the plan is applied. */
-  readonly content: { read(hash: string): Buffer | undefined; keep(bytes: Buffer): string }
-  /** The folders that earlier operations were given as `ApplyContext.quarantine`, newest first. */
-  readonly quarantines: readonly string[]
-  /** The renames that the same plan makes, from the present path. */
-  readonly renames: readonly { readonly from: string; readonly to: string }[]
+  readonly content: DraftContext['content'] & { keep(bytes: Buffer): string }
   /** The ids of the units that must be left because a file in their `brought` cannot be written. */
   readonly blocked?: ReadonlySet<string>
 }
@@ -39,10 +34,108 @@ export interface RepositoryPlan {
   readonly removes: readonly string[]
 }
 
+/** Where the user should look, if not at `git status`. Git is of no help where it or the repository is missing. */
+const COMMANDS: Partial<Record<GitLeft, string | null>> = {
+  uncertain: 'git reflog',
+  reftable: 'git reflog',
+  outside: 'git reflog',
+  'outside-worktree': 'git worktree list',
+  'checked-out': 'git worktree list',
+  deleted: null,
+  replaced: null,
+  'no-git': null,
+  moved: null,
+  kept: null,
+  submodule: null,
+  files: null,
+}
+
+/** A switch can take one repository away and bring another back in the same place. */
+function idOf({ gitDir, write }: Draft): string {
+  return `git:${gitDir}${write?.place?.[0] === null ? ':back' : ''}`
+}
+
+function rootOf({ group }: Draft): string {
+  return (group.steps[0] as RepositoryStep).change.root
+}
+
+/** Why the repository is left, given the user's choices. */
+function decide(draft: Draft, { options, blocked }: PlanContext): Objection | undefined {
+  const id = idOf(draft)
+  const firm = draft.objections.find(({ yields }) => !yields)
+  if (firm || !draft.write) return firm
+  if (blocked?.has(id)) return { left: 'files', yields: false }
+  const isUncertain = !options.all && draft.group.steps.some(({ uncertain }) => uncertain)
+  const objection = draft.objections[0] ?? (isUncertain ? { left: 'uncertain', yields: true } : undefined)
+  if (options.keepGit || options.untick?.includes(id)) return objection ?? { left: 'kept', yields: true }
+  return options.tick?.includes(id) ? undefined : objection
+}
+
+/** By step id, the files and the folders that they need. */
+function byStep(brought: readonly Brought[], workspace: string): Map<string, Set<string>> {
+  const stays = new Map<string, Set<string>>()
+  for (const { stepId, paths } of brought) {
+    const set = stays.get(stepId) ?? new Set()
+    for (const path of paths)
+      for (let each = path; each !== workspace && isInside(workspace, each) && !set.has(each); each = dirname(each))
+        set.add(each)
+    if (set.size > 0) stays.set(stepId, set)
+  }
+  return stays
+}
+
+function finish(draft: Draft, objection: Objection | undefined, { workspace, content }: PlanContext): RepositoryPlan {
+  const write = objection ? undefined : draft.write
+  const staying = draft.brought.filter(({ isPassedOver }) => objection || isPassedOver)
+  const going = write ? draft.brought.filter(({ isPassedOver }) => !isPassedOver) : []
+  const root = rootOf(draft)
+  const text = objection && COMMANDS[objection.left] !== null && (COMMANDS[objection.left] ?? 'git status')
+  const unit: GitUnit = {
+    kind: 'git',
+    id: idOf(draft),
+    label: isInside(root, workspace) ? '' : labelOf(workspace, root),
+    ticked: !objection,
+    tickable: objection?.yields ?? true,
+    actions: [...(draft.actions ?? [])],
+    ...(objection && { left: objection.left }),
+    ...(objection?.subject && { subject: labelOf(workspace, objection.subject) }),
+    ...(text && statOf(root) && { command: { text, cwd: root } }),
+  }
+  if (write) for (const bytes of draft.contents ?? []) content.keep(bytes)
+  const pointers = Object.entries(write?.files ?? {}).filter(([key, [before]]) => before && isPointer(key))
+  return {
+    ...((objection || write) && { unit }),
+    steps: draft.group.steps,
+    write,
+    brought: [...new Set(going.flatMap(({ paths }) => paths))].filter((path) => isInside(workspace, path)),
+    stays: byStep(staying, workspace),
+    removes: [
+      ...pointers.map(([key]) => resolve(draft.gitDir, key)),
+      ...(write?.place?.[1] === null ? [draft.gitDir] : []),
+    ],
+  }
+}
+
 /** Plans the steps, which are in the order to make them, for each repository that they name. Writes nothing. */
 export async function planRepositories(
-  _steps: readonly RepositoryStep[],
-  _context: PlanContext,
+  steps: readonly RepositoryStep[],
+  context: PlanContext,
 ): Promise<RepositoryPlan[]> {
-  return []
+  const objections = new Map<Draft, Objection | undefined>()
+  const vacated = new Set<string>()
+  // Removals come first, as a repository that comes back may need the place of one.
+  for (const group of groupSteps(steps).sort((a, b) => Number(b.to === null) - Number(a.to === null))) {
+    const draft = await draftRepository(group, context, vacated)
+    objections.set(draft, decide(draft, context))
+    if (draft.write?.place?.[1] === null && !objections.get(draft)) vacated.add(draft.gitDir)
+  }
+  // A submodule's git folder lies in its parent's, and the parent's index names its commit, so they go or stay together.
+  const drafts = [...objections.keys()].sort((a, b) => (a.gitDir < b.gitDir ? -1 : 1))
+  const familyOf = (draft: Draft): string | undefined =>
+    drafts.find(({ gitDir }) => isInside(gitDir, draft.gitDir))?.gitDir
+  return drafts.map((draft) => {
+    const left = draft.write && drafts.find((other) => objections.get(other) && familyOf(other) === familyOf(draft))
+    const follows = left && { left: 'submodule' as const, subject: rootOf(left), yields: false }
+    return finish(draft, objections.get(draft) ?? follows, context)
+  })
 }

@@ -102,7 +102,7 @@ export function idBytesOf(gitDir: string): number {
 }
 
 /** The keys of the files that belong to one work tree. */
-function checkoutFiles(gitDir: string, dir: string, stat: Stat): string[] {
+export function checkoutFiles(gitDir: string, dir: string, stat: Stat = statOf): string[] {
   const names = [...namesOf(join(gitDir, dir), stat), 'refs/bisect', 'refs/rewritten']
   const own = (name: string): boolean => /^(config\.worktree|gitdir|commondir|locked)$/.test(name)
   const keys = names

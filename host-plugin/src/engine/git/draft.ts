@@ -1,0 +1,199 @@
+import { dirname, resolve } from 'node:path'
+import { isInside } from '../../platform/paths.ts'
+import type { GitAction, GitLeft } from '../../protocol/git.ts'
+import { checkedOutFiles, pathIn, stashedFiles } from './brought.ts'
+import { type CheckoutChange, hashIn, type RepositoryChange } from './change.ts'
+import { differences, isEmpty } from './compare.ts'
+import { findRepository, type Group, identityAt, type Renames, type RepositoryStep, renamed } from './group.ts'
+import { findKeptRepository, openObjects } from './kept.ts'
+import { gitFoldersOf, workTreeAround } from './locate.ts'
+import { Merge, type Objection } from './merge.ts'
+import { commitsLeaving, findImpossible, findOutsideWorktrees, findPushed } from './objections.ts'
+import { type Objects, tipsOf } from './objects.ts'
+import { isUnreadable, statOf } from './read.ts'
+import { GitError } from './run.ts'
+import { tickOf } from './snapshot.ts'
+import { isPointer, type Location, noValues, readState } from './state.ts'
+import { summarize } from './summary.ts'
+
+export interface DraftContext {
+  /** The real path of the session's folder. */
+  readonly workspace: string
+  readonly content: { read(hash: string): Buffer | undefined }
+  /** The folders that earlier operations were given as `ApplyContext.quarantine`, newest first. */
+  readonly quarantines: readonly string[]
+  /** The renames that the same plan makes, from the present path. */
+  readonly renames: Renames
+}
+
+/** The files of one step that git itself wrote. */
+export interface Brought {
+  readonly stepId: string
+  readonly paths: readonly string[]
+  /** They stay even if the write is made. */
+  readonly isPassedOver: boolean
+}
+
+/** All about one repository that does not depend on the user's ticks. */
+export interface Draft {
+  readonly group: Group
+  /** Its git folder, now or to be. */
+  readonly gitDir: string
+  readonly objections: readonly Objection[]
+  readonly brought: readonly Brought[]
+  /** What a tick would write, and what that does. */
+  readonly write?: RepositoryChange
+  readonly actions?: readonly GitAction[]
+  /** Bytes that the write names and the content store may not have. */
+  readonly contents?: readonly Buffer[]
+}
+
+/** Where to read the repository that the changes are about, which now lies in `gitDir`. */
+export function locationOf(changes: readonly RepositoryChange[], gitDir: string, workspace: string): Location {
+  const main = changes.flatMap(({ checkouts = [] }) => checkouts).find(({ dir }) => dir === '')
+  const pointers = changes.flatMap(({ files = {} }) => Object.keys(files).filter(isPointer))
+  const known = [workTreeAround(workspace), dirname(gitDir), ...changes.map(({ root }) => root)].find(
+    (top) =>
+      top &&
+      (isInside(workspace, top) || top === workTreeAround(workspace)) &&
+      gitFoldersOf(top)?.checkoutDir === gitDir,
+  )
+  const tops = pointers.map((key) => dirname(resolve(gitDir, key)))
+  return { gitDir, workspace, main: main ? resolve(gitDir, main.top) : known, tops }
+}
+
+async function broughtBy(
+  steps: readonly RepositoryStep[],
+  objects: Objects | undefined,
+  passedOver: ReadonlySet<CheckoutChange> = new Set(),
+): Promise<Brought[]> {
+  const brought: Brought[] = []
+  for (const { id: stepId, change } of steps) {
+    for (const checkout of change.checkouts ?? [])
+      brought.push({
+        stepId,
+        paths: await checkedOutFiles(change, checkout, objects),
+        isPassedOver: passedOver.has(checkout),
+      })
+    // If the stash did not come back while its files went, its changes would be in neither place.
+    brought.push({ stepId, paths: await stashedFiles(change, 1, objects), isPassedOver: false })
+  }
+  return brought
+}
+
+/** A file outside the workspace that git wrote in these steps. It is not stored, so it cannot go back with the rest. */
+async function findOutsideFile(
+  write: RepositoryChange,
+  brought: readonly Brought[],
+  objects: Objects,
+  workspace: string,
+): Promise<string | undefined> {
+  const above = write.checkouts?.filter((checkout) => !isInside(workspace, pathIn(write, checkout, ''))) ?? []
+  if (above.length === 0) return undefined
+  const entries = new Set(
+    above.flatMap((checkout) => Object.keys(checkout.index).map((path) => pathIn(write, checkout, path))),
+  )
+  const stashed = [...(await stashedFiles(write, 0, objects)), ...(await stashedFiles(write, 1, objects))]
+  return [...brought.flatMap(({ paths }) => paths).filter((path) => entries.has(path)), ...stashed].find((path) => {
+    const stat = statOf(path)
+    return !isInside(workspace, path) && (!stat || stat.ctimeMs > write.since - tickOf(stat))
+  })
+}
+
+/** `vacated` are the git folders that the same plan takes away. */
+export async function draftRepository(
+  group: Group,
+  context: DraftContext,
+  vacated: ReadonlySet<string>,
+): Promise<Draft> {
+  const { workspace, quarantines, renames, content } = context
+  const changes = group.steps.map(({ change }) => change)
+  const named = group.to ?? (changes[0] as RepositoryChange).gitDir
+  let gitDir = named
+  let objects: Objects | undefined
+  const leave = async (left: GitLeft, subject?: string): Promise<Draft> => {
+    return {
+      group,
+      gitDir,
+      objections: [{ left, subject, yields: false }],
+      brought: await broughtBy(group.steps, objects),
+    }
+  }
+  try {
+    const found = findRepository(group, renames)
+    if (!found && group.to === null) return { group, gitDir, objections: [], brought: [] }
+    gitDir = found ?? named
+    const identity = [...group.identities].find((each) => found || findKeptRepository(quarantines, each))
+    const source = found ?? (identity && findKeptRepository(quarantines, identity))
+    objects = source ? (await openObjects(source, quarantines))?.all : undefined
+
+    // A `.git` that was only renamed looks deleted, and the plan's renames take it where it belongs.
+    const arrives = found && renamed(found, renames)
+    const isRenamed = (change: RepositoryChange): boolean =>
+      change.gap === 'deleted' &&
+      found !== undefined &&
+      identityAt(found) === change.identity &&
+      (group.to === null ? arrives !== found : arrives === group.to)
+    const steps = group.steps.filter(({ change }) => !isRenamed(change))
+    const endsRemoved = group.to === null && steps.length === group.steps.length
+    const removedAt = endsRemoved ? steps.findIndex(({ change }) => change.place?.[1] === null) + 1 : steps.length
+    const gap = steps.slice(0, removedAt).find(({ change }) => change.gap)?.change.gap
+    if (gap) return await leave(gap === 'deleted' && identityAt(named) ? 'replaced' : gap)
+    if (!found && group.from !== null) return await leave('deleted')
+    if (!source || !identity) return await leave('not-held')
+    if (!objects) return await leave('no-git')
+    if (!found && statOf(named) && !vacated.has(named)) return await leave('clash', '.git')
+    const wasMoved = changes.some(({ place }) => place && !place.includes(null))
+    if (found && wasMoved && group.to !== null && arrives !== group.to) return await leave('moved', dirname(group.to))
+
+    const state = found ? readState(locationOf(changes, found, workspace)) : undefined
+    const present = state ?? noValues()
+    const contents = new Map(state?.contents)
+    const merge = new Merge(present, { objects, contents, read: (hash) => content.read(hash) })
+    await merge.make(steps, endsRemoved)
+    const objections = [...merge.objections, ...findOutsideWorktrees(steps, state)]
+    const brought = await broughtBy(steps, objects, merge.passedOver)
+    const delta = differences(present, merge.values)
+    if (isEmpty(delta)) return { group, gitDir, objections: objections.filter(({ yields }) => !yields), brought }
+
+    const to = endsRemoved ? null : (arrives ?? named)
+    const all = changes.flatMap(({ checkouts = [] }) => checkouts).filter((each) => !merge.passedOver.has(each))
+    const write: RepositoryChange = {
+      gitDir,
+      root: (changes[0] as RepositoryChange).root,
+      identity,
+      since: Math.min(...changes.map(({ since }) => since)),
+      ...((found ?? null) !== to && { place: [found ?? null, to] }),
+      ...delta,
+      checkouts: delta.checkouts?.map((checkout) => ({
+        ...checkout,
+        checkedOut: all.flatMap(({ dir, checkedOut }) => (dir === checkout.dir ? checkedOut : [])),
+      })),
+      made: [...new Set(changes.flatMap(({ made = [] }) => made))],
+    }
+    const values = Object.values(write.files ?? {}).flatMap((each) => each.flatMap((value) => value ?? []))
+    const read = (hash: string): Buffer | undefined => content.read(hash)
+    const needed = [...(await objects.namedBy(write, 1, read)).values()]
+    const isHeld = values.every((value) => contents.has(value) || read(hashIn(value)))
+    if (!isHeld || !(await objects.areWhole(needed, tipsOf(present)))) return await leave('not-held')
+
+    const leaving = await commitsLeaving(write, merge.values, objects)
+    objections.push(...findImpossible(write, state, merge.values), ...(await findPushed(write, leaving, objects)))
+    const outside = await findOutsideFile(write, brought, objects, workspace)
+    if (outside) objections.push({ left: 'outside', subject: outside, yields: false })
+    const actions = await summarize(write, { present, leaving, objects, workspace })
+    return {
+      group,
+      gitDir,
+      objections,
+      brought,
+      write,
+      actions,
+      contents: values.flatMap((value) => contents.get(value) ?? []),
+    }
+  } catch (error) {
+    if (!(error instanceof GitError) && !isUnreadable(error)) throw error
+    objects = undefined
+    return leave('unreadable')
+  }
+}
