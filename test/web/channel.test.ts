@@ -2,7 +2,14 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as fc from 'fast-check'
-import { METHODS, PAGE_METHODS, type PageInfo, type PageReply, PageView } from '../../host-plugin/src/protocol/index.ts'
+import {
+  because,
+  METHODS,
+  PAGE_METHODS,
+  type PageInfo,
+  type PageReply,
+  PageView,
+} from '../../host-plugin/src/protocol/index.ts'
 import { say, scratch, useDsh } from '../rig/index.ts'
 
 const WORDS = /\b[MAR]\d+x\b/g
@@ -57,9 +64,9 @@ describe("the page's channel", () => {
   })
 
   it('serves only the methods of the page, and checks their parameters', async () => {
-    const served: readonly string[] = ['hello', ...PAGE_METHODS]
+    const served: readonly string[] = ['hello', 'report', ...PAGE_METHODS]
     for (const method of [...Object.keys(METHODS).filter((name) => !served.includes(name)), 'move', 'constructor'])
-      assert.deepEqual(await ask(method), { refusal: { code: 'BAD_REQUEST', subject: `no method ${method}` } })
+      assert.deepEqual(await ask(method), { refusal: { code: 'BAD_REQUEST', subject: because('no-method', method) } })
     assert.deepEqual(await ask('page', { sessionId: 1 }), {
       refusal: { code: 'BAD_REQUEST', subject: 'page: sessionId (invalid_type)' },
     })

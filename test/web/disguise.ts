@@ -49,6 +49,8 @@ function loadDisguised({ missing = [], broken = [], later }: Disguise, { id, fac
     if (broken.includes(name)) return new Proxy({}, { get: () => fail(name) })
     if (name === 'slots')
       return over(real, {
+        // A later renderer of messages has child slots or injected props, and breaks when it is wrapped.
+        ...(later && { entries: fail('entries') }),
         inject: (slot: string, fill: Any) => real.inject(gone.includes(slot) ? 'no.such.slot' : slot, fill),
         register: (options: Any, Part: Any) =>
           broken.includes(options.name)

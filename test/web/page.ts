@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { BrowserContextOptions, Locator, Page } from 'playwright-core'
 import { type Browser, openSession, startBrowser } from '../rig/browser.ts'
 import { type Session, say, until } from '../rig/index.ts'
+import { PATIENCE_MS } from '../rig/wait.ts'
 
 /** Markup, Markdown and a format string, none of which may take effect. */
 export const HOSTILE = '<img src=x onerror="window.pwned=1"> **b** ![i](/i.png) {0} $& </style>'
@@ -27,6 +28,14 @@ export function says(place: Locator, ...parts: string[]): Promise<void> {
   return eventually(() => place.innerText().then((text) => parts.filter((part) => !text.includes(part))), [])
 }
 
+/** Whether a click at its middle would reach it, with no scrolling. */
+export function inView(locator: Locator): Promise<boolean> {
+  return locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect()
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2))
+  })
+}
+
 /** Plays turns in which `M1` is answered by `A1`, and so on. */
 export async function chat(session: Session, ...numbers: (number | string)[]): Promise<void> {
   for (const number of numbers) await session.turn(`M${number}`, say(`A${number}`))
@@ -38,8 +47,20 @@ export class Tab {
   /** What Rewind wrote to the console. */
   warnings: string[] = []
 
+  private own: Page | undefined
+
   get page(): Page {
-    return this.browser.page
+    return this.own ?? this.browser.page
+  }
+
+  /** A second window of the same browser, on the same session. The caller closes its page. */
+  async beside(): Promise<Tab> {
+    const other = new Tab()
+    const opened = this.page.waitForEvent('popup')
+    await this.page.evaluate(() => void open(location.href, '_blank', 'noopener'))
+    other.own = await opened
+    other.own.setDefaultTimeout(PATIENCE_MS)
+    return other
   }
 
   get dialog(): Locator {
@@ -104,8 +125,9 @@ export class Tab {
     await this.dialog.locator('[aria-busy="false"]').waitFor()
   }
 
-  /** Presses a dialog's button, and waits for the dialog to go. */
+  /** Presses a dialog's button once its plan has come, and waits for the dialog to go. */
   async confirm(name: string): Promise<void> {
+    await this.planned()
     await this.dialog.locator(`button:text-is("${name}")`).click()
     await this.page.locator('.rewind-dialog').waitFor({ state: 'detached' })
   }
@@ -117,6 +139,34 @@ export class Tab {
   async type(line: string): Promise<void> {
     await this.composer.pressSequentially(line)
     await this.composer.press('Enter')
+  }
+
+  images(count: number): Promise<void> {
+    return eventually(() => this.page.locator('[data-composer-seat] img').count(), count)
+  }
+
+  /** Opens or closes the row of a list that has this name. */
+  toggle(name: string): Promise<void> {
+    return this.page
+      .locator('button.rewind-label', { has: this.page.getByText(name, { exact: true }) })
+      .last()
+      .click()
+  }
+
+  /** Waits until the dialog's list has these rows, each as one line. */
+  lists(...expected: string[]): Promise<void> {
+    const labels = this.dialog.locator('.rewind-label')
+    return eventually(
+      async () => (await labels.allInnerTexts()).map((text) => text.trim().replace(/\n+/g, ' ')),
+      expected,
+    )
+  }
+
+  /** Runs `look` in a window of another size. */
+  async resized(width: number, height: number, look: () => Promise<void>): Promise<void> {
+    const size = this.page.viewportSize() ?? assert.fail('The page has no size.')
+    await this.page.setViewportSize({ width, height })
+    await look().finally(() => this.page.setViewportSize(size))
   }
 
   drafts(text: string): Promise<void> {

@@ -22,6 +22,14 @@ describe("DSH's page: other releases and compositions", () => {
     return session
   }
 
+  /** Waits until the doctor names these features of the page, and no other. */
+  function lacks(session: Session, ...features: string[]): Promise<void> {
+    return eventually(async () => {
+      const lines = (await session.run('/rewind doctor')).match(/^Missing: in DSH's page.*/gm) ?? []
+      return lines.map((line) => features.find((feature) => line.includes(feature)) ?? line).sort()
+    }, features.sort())
+  }
+
   it('loses only the features whose services or slots are missing', async () => {
     const session = await played()
     const missing = ['commandUi', 'conversationEvents', 'conversation', 'locale', 'sessions', 'settings.section']
@@ -33,6 +41,7 @@ describe("DSH's page: other releases and compositions", () => {
     await tab.preview('M1')
     await tab.confirm('Recall')
     await tab.shows()
+    await lacks(session, 'recalled images', 'rows of folds', 'picker', 'quarantine in Settings', 'links to a session')
   })
 
   it('loses only the features whose services, slots or primitives fail', async () => {
@@ -45,6 +54,7 @@ describe("DSH's page: other releases and compositions", () => {
     assert.equal(await recallButtons().count(), 0)
     const unreported = () => broken.filter((name) => !tab.warnings.join().includes(`${name} is broken`))
     await eventually(unreported, [])
+    await lacks(session, 'recall button', 'the preview', 'rows of folds', 'picker')
     await chat(session, 4)
     await tab.shows('M1', 'A1', 'M4', 'A4')
     tab.warnings.length = 0
@@ -67,7 +77,7 @@ describe("DSH's page: other releases and compositions", () => {
       fetch: { register: ({ path, fetch }) => routes.set(path, fetch) },
     }
     mountChannel(connection, {
-      methods: ['hello', ...PAGE_METHODS],
+      methods: ['hello', 'report', ...PAGE_METHODS],
       answer: (method, params) => rig.dsh.api(method, params as object, '/dsh-rewind'),
     })
     await tab.page.route('**/dsh-rewind/*', async (route) => {
@@ -82,7 +92,9 @@ describe("DSH's page: other releases and compositions", () => {
     await tab.page.goto(`${rig.dsh.url}#session=${session.id}`)
     await tab.shows('M1', 'A1', 'Folded')
     await tab.drafts('M3')
-    await eventually(() => tab.page.locator('[data-composer-seat] img').count(), 1)
+    await tab.images(1)
+    await eventually(() => recallButtons().count(), 1)
+    await lacks(session)
 
     const headings = await tab.page.locator('[data-chat-flow]').evaluate((flow) => {
       const [kept, , recalled] = [...flow.querySelectorAll<HTMLElement>('[data-chat-flow-kind="user"]')].map(
@@ -103,7 +115,7 @@ describe("DSH's page: other releases and compositions", () => {
     await tab.result.getByRole('button', { name: 'Undo' }).click()
     await tab.confirm('Undo')
     await tab.shows('M1', 'A1', 'Folded', 'M3', 'A3')
-    await eventually(() => tab.page.locator('[data-composer-seat] img').count(), 0)
+    await tab.images(0)
 
     const post = (type: string, body: string) =>
       routes.get('/api/dsh-rewind/hello')?.(

@@ -3,8 +3,8 @@ import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { QUARANTINE_FOLDER } from '../../host-plugin/src/protocol/index.ts'
 import { screenshot } from '../rig/browser.ts'
-import { bash, say, useDsh, write } from '../rig/index.ts'
-import { chat, eventually, HOSTILE, HOSTILE_NAME, says, Tab } from './page.ts'
+import { bash, say, until, useDsh, write } from '../rig/index.ts'
+import { chat, eventually, HOSTILE, HOSTILE_NAME, inView, says, Tab } from './page.ts'
 
 describe("DSH's page: settings and links", () => {
   const rig = useDsh()
@@ -52,7 +52,7 @@ describe("DSH's page: settings and links", () => {
     ])
 
     await tab.button('Discard all').first().click()
-    await tab.dialog.getByText('Second · Files: 2 · 4 B').waitFor()
+    await tab.dialog.getByText('2 files · 4 B').waitFor()
     await tab.button('Discard').click()
     await eventually(listed, [[HOSTILE, 'b.txt']])
     assert.deepEqual(await kept(), ['b.txt'])
@@ -60,6 +60,47 @@ describe("DSH's page: settings and links", () => {
     await tab.button('Discard all').click()
     await tab.button('Discard').click()
     await tab.page.getByText('The quarantine is empty.').waitFor()
+  })
+
+  it('tells versions apart, shows one, puts one back, and fits a narrow window', async () => {
+    rmSync(quarantine(), { recursive: true, force: true })
+    const session = await rig.session({ 'src/keep.txt': '' })
+    for (const word of ['first', 'second']) {
+      await session.turn(`Write ${word}`, bash(`echo ${word} text > src/a.txt`), say('A'))
+      await session.run('/rewind 1')
+    }
+    await chat(session, 1)
+    await tab.open(session)
+    await tab.button('Settings').click()
+    await tab.button('Recall quarantine').click()
+    const settings = tab.page.locator('.rewind-settings')
+    await says(settings, 'Recall of “Write second”', 'Recall of “Write first”', "the agent's version")
+    await tab.toggle('src/a.txt')
+    await says(settings, 'first text')
+    const putBack = tab.button('Put back src/a.txt').last()
+
+    await tab.resized(400, 800, async () => {
+      await putBack.scrollIntoViewIfNeeded()
+      await screenshot(tab.page, 'web-quarantine-400')
+      await until('the button', () => inView(putBack))
+      assert.ok(await settings.evaluate((page) => page.clientWidth > 280 && page.scrollWidth <= page.clientWidth))
+    })
+    await putBack.click()
+    await says(tab.dialog, 'Put this version back?', 'Write first')
+    await tab.page.keyboard.press('Escape')
+    await tab.page.locator('.rewind-dialog').waitFor({ state: 'detached' })
+    assert.ok(await putBack.evaluate((button) => button === document.activeElement), 'Settings stays, with the focus')
+
+    rmSync(session.path('src'), { recursive: true })
+    session.write({ src: 'a file in the way' })
+    await putBack.click()
+    await tab.button('Put back').click()
+    await settings.locator('li li', { hasText: 'first text' }).getByRole('alert').waitFor()
+    await screenshot(tab.page, 'web-quarantine-error')
+    rmSync(session.path('src'))
+    await putBack.click()
+    await tab.button('Put back').click()
+    await eventually(() => session.texts(), { 'src/a.txt': 'first text\n' })
   })
 
   it("opens the session of the editor's link, in a new tab and in one that is open", async () => {

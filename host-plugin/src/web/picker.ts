@@ -36,7 +36,7 @@ function optionsOf(sessionId: string, { messages, branches, undoes }: SessionVie
     ...branches.map((branch) =>
       option(
         preview({ kind: 'switch', branchId: branch.id }),
-        t('branch', branchTitle(locale, branch)),
+        t('branch', branchTitle(locale, { title: branch.title })),
         endingText(locale, branch.ending),
       ),
     ),

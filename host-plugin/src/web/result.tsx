@@ -13,8 +13,7 @@ import {
   toRefusal,
 } from '../protocol/index.ts'
 import { useApp, usePageView, useWords } from './app.ts'
-import { joined, useComposing } from './composer.tsx'
-import { attach } from './draft-images.ts'
+import { attach, joined, useComposing } from './draft.ts'
 import { remember, remembered, useMemory } from './memory.ts'
 import { focusComposer } from './modal.tsx'
 import { Icon, Notes, Problem } from './parts.tsx'

@@ -97,7 +97,7 @@ export function outcomeText({ locale, name }: Reader, outcome: Outcome, recalled
     ...queued.map(({ text }) => say(locale, held, text || titleText(locale, text))),
     ...details(
       locale,
-      plan,
+      { ...plan, notes: plan.notes.filter(({ kind }) => kind !== 'queued-prompts') },
       quarantined > 0 && say(locale, kept, countText(locale, quarantined, 'file'), plan.quarantineFolder),
       canUndo && say(locale, ['/{0} undo reverses this.', '/{0} undo 可撤销此操作。'], name),
     ),
