@@ -17,9 +17,9 @@ const OBSTACLES: Record<Obstacle, Phrase> = {
 }
 
 const DOUBTS: Record<Doubt, Phrase> = {
-  background: ['a background process was running', '当时有后台进程在运行'],
-  overlap: ['another session was working too', '当时另一个会话也在运行'],
-  early: ['dated before the tool began', '修改时间早于工具开始运行'],
+  background: ['another process or a terminal may have changed it', '可能是其他进程或终端修改的'],
+  overlap: ['another session or an earlier subagent was working too', '当时另一个会话或之前的子智能体也在运行'],
+  early: ['dated before the command began', '修改时间早于命令开始运行'],
   late: ['changed just after the tool ended', '在工具刚结束后被修改'],
   fork: ['changed before this session was forked', '在此会话分叉之前被修改'],
   save: ['you saved it while the agent was working', '你在智能体运行期间保存过此文件'],

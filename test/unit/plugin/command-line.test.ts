@@ -16,7 +16,7 @@ describe('the command line', () => {
     LIST: { kind: 'list' },
     'steps 2': { kind: 'steps', number: '2' },
     'plan revert 2.1 --all': move({ kind: 'revert', number: '2', step: 1 }, { preview: true, options: { all: true } }),
-    [String.raw`revert 1 "My Notes.md" 'a "b"' “文 档” src\Ａ.ts "--odd" it's`]: move({
+    'revert 1 "My Notes.md" \'a "b"\' “文 档” src\\Ａ.ts "--odd" it\'s': move({
       kind: 'revert',
       number: '1',
       paths: ['My Notes.md', 'a "b"', '文 档', 'src\\Ａ.ts', '--odd', "it's"],
