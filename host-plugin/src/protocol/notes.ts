@@ -78,6 +78,7 @@ export const LostFeature = z.enum([
   'size-check',
   'read-record',
   'subagents',
+  'news',
   'shell',
 ])
 export type LostFeature = z.infer<typeof LostFeature>
@@ -114,6 +115,10 @@ const LOST_FEATURES: Record<LostFeature, Phrase> = {
   subagents: [
     'Subagents are not told of a recall, and those of recalled messages stay listed.',
     '子智能体不会得知撤回，已撤回消息创建的子智能体仍会被列出。',
+  ],
+  news: [
+    'After a recall, the model is not told again of earlier jobs and subagents that ended in the recalled turns.',
+    '撤回之后，模型不会再次得知在被撤回轮次中结束的更早的后台任务和子智能体。',
   ],
   shell: ["The agent's persistent shell does not follow a recall.", '智能体的持久 Shell 不会随撤回而恢复。'],
 }

@@ -59,7 +59,7 @@ describe('a fold that cannot be made', () => {
     await assertStillFoldable(session)
   })
 
-  it('asks again after an empty report, and with more room after a cut-off one (C27)', async () => {
+  it('asks again after an empty report, and with more room after a cut-off one', async () => {
     const session = await start()
     const rooms: number[] = []
     const attempt =
@@ -82,7 +82,7 @@ describe('a fold that cannot be made', () => {
     assert.doesNotMatch(JSON.stringify(await session.events()), /Half a rep/)
   })
 
-  it('never commits a cut-off report, nor a tool call for one (C27)', async () => {
+  it('never commits a cut-off report, nor a tool call for one', async () => {
     const session = await start()
     const half = { text: 'Half a rep', finish: 'length' }
     await session.turn(

@@ -44,7 +44,7 @@ describe('fold', () => {
     assert.ok(result.reportChars < result.foldedChars)
   })
 
-  it('asks for the report by extending the previous request, which holds what the tools found (C26)', async () => {
+  it('asks for the report by extending the previous request, which holds what the tools found', async () => {
     const session = await rig.session(FILES)
     await session.turn('M1', checkpoint(), read('conf.ini'), rewind(), REPORT)
     const [previous, asked] = rig.model.requests.filter(({ kind }) => kind === 'agent').slice(-3)
@@ -60,7 +60,7 @@ describe('fold', () => {
     assert.match((await session.turn('Which port?')).chat, /port=48213/)
   })
 
-  it('keeps the result of a call made beside either tool (C22)', async () => {
+  it('keeps the result of a call made beside either tool', async () => {
     const session = await rig.session(FILES)
     await session.turn(
       'M1',
@@ -74,7 +74,7 @@ describe('fold', () => {
     assert.doesNotMatch(chat, /alpha/)
   })
 
-  it("keeps the user's words, images and the paths read and changed (C28)", async () => {
+  it("keeps the user's words, images and the paths read and changed", async () => {
     const session = await rig.session(FILES)
     const constraint = 'Never touch `c.txt`: <b>really</b> $& {0}'
     const steer = async () => {
@@ -245,7 +245,8 @@ describe('fold', () => {
       return say('发现：端口。')
     })
     assert.equal(first.body.model, 'deepseek-v4-flash')
-    assert.match(rig.model.last().chat, /已折叠.*发现：端口.*已读取：conf\.ini/)
+    assert.match(rig.model.last().chat, /检查点已设置.*已折叠.*发现：端口.*已读取：conf\.ini.*已折叠为上面的报告/)
+    assert.match(JSON.stringify(await session.events()), /"summary":"已将 1 个步骤折叠为报告"/)
     assert.match(await session.run('/back 1'), /\/back undo/)
   })
 })

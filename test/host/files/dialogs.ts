@@ -8,7 +8,7 @@ interface Frame {
 }
 
 /** Waits, as DSH's page does, for something that the session asks of the user. Gives the function that answers. */
-async function asked(session: Session, type: string): Promise<(value: object) => Promise<void>> {
+export async function asked(session: Session, type: string): Promise<(value: object) => Promise<void>> {
   const frames: Frame[] = []
   const socket = new WebSocket(new URL('/api/events.mux', session.dsh.url))
   socket.onmessage = ({ data }) => frames.push(JSON.parse(data))

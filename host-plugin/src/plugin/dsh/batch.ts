@@ -6,6 +6,8 @@ import type { Node } from '../conversation/nodes.ts'
 import type { ConversationPlan } from '../conversation/plan.ts'
 import { planRewrite } from '../conversation/rewrite.ts'
 import { eventOf, messageIn } from './events.ts'
+import type * as Later from './later.ts'
+import { rebranded } from './later.ts'
 import { mapCallIds, ownMessage } from './messages.ts'
 import type { SessionLog } from './session-log.ts'
 
@@ -78,7 +80,12 @@ export class Batch {
     if (!cut.some((item) => item.role === 'system' && 'sections' in messageIn(eventOf(item)).source)) return
     const open = this.log.open?.step
     const step = open ?? ++this.steps
-    const message = { id: crypto.randomUUID(), role: 'system', content: [], source: { kind: 'system-prompt' } }
+    const message: Later.SystemMessage = {
+      id: rebranded(crypto.randomUUID()),
+      role: 'system',
+      content: [],
+      source: { kind: 'system-prompt' },
+    }
     if (!open) this.add('step/start', { turn, step })
     this.add('system/message', { turn, step, message }, APPEND)
     if (!open) this.add('step/end', { turn, step })

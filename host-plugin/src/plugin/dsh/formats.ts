@@ -1,5 +1,7 @@
 import type { ContentBlock, Message } from '@deepseek-ai/dsh-llm'
 import { PACKAGE_NAME } from '../../protocol/index.ts'
+import type * as Later from './later.ts'
+import { rebranded } from './later.ts'
 
 /** The first and last seq of a run of the surface. */
 export interface Run {
@@ -40,21 +42,30 @@ const FORMAT_0: Format = {
   innerCall: 'tool/code-dispatch',
 }
 
+type LaterReplacement = Exclude<Later.SurfaceOp, 'append'>
+
 const FORMAT_3: Format = {
   ...FORMAT_0,
-  replacing: ({ start, end }) => ({ op: 'replace', startSeq: start, endSeq: end }),
+  replacing: ({ start, end }): LaterReplacement => ({
+    op: 'replace',
+    startSeq: rebranded(start),
+    endSeq: rebranded(end),
+  }),
   replaced(surfaceOp) {
-    const { startSeq, endSeq } = surfaceOp as { startSeq: number; endSeq: number }
+    const { startSeq, endSeq } = surfaceOp as LaterReplacement
     return { start: startSeq, end: endSeq }
   },
-  unstreamed: { stream: [] },
+  unstreamed: { stream: [] } satisfies Omit<Later.SessionEventMap['assistant/message'], 'turn' | 'step' | 'message'>,
   innerCall: 'tool/ptc-dispatch',
 }
 
 const FORMAT_4: Format = {
   ...FORMAT_3,
   ownSource: { kind: `plugin:${PACKAGE_NAME}` },
-  answerIn: (message) => message as Message & Answer,
+  answerIn: (message) => {
+    const { toolCallId, isError, content } = rebranded<Later.ToolResultMessage>(message)
+    return { toolCallId, isError, content: rebranded(content) }
+  },
 }
 
 /** By a session header's `version`. */

@@ -1,17 +1,7 @@
-import type { SessionEvent, SessionHeader } from '@deepseek-ai/dsh-session'
+import type * as Later from './later.ts'
 
 // Every value that Rewind takes from DSH's packages. A static import of a name or a package that a later release has
 // dropped would keep this plugin, and DSH with it, from loading.
-
-/** How DSH encodes and loads a log. Releases before 0.1.3 have none. */
-export interface FormatCatalog {
-  encodeCurrentHeader(header: SessionHeader, inheritedEventCount: number): unknown
-  encodeCurrentEvent(event: SessionEvent): unknown
-  createRestore(
-    header: unknown,
-    options: { recovery: 'strict'; validation: 'current' },
-  ): { decodeRow(row: unknown): void; finish(): unknown }
-}
 
 function load<Module>(name: string, options?: ImportCallOptions): Promise<Partial<Module>> {
   return import(`@deepseek-ai/${name}`, options).catch(() => ({}))
@@ -22,7 +12,7 @@ const [session, llm, tools, paths, formats, manifest] = await Promise.all([
   load<typeof import('@deepseek-ai/dsh-llm')>('dsh-llm'),
   load<typeof import('@deepseek-ai/dsh-tools')>('dsh-tools'),
   load<typeof import('@deepseek-ai/dsh-home-paths')>('dsh-home-paths'),
-  load<{ sessionFormatCatalog: FormatCatalog }>('dsh-session-format-catalog'),
+  load<{ sessionFormatCatalog: typeof Later.sessionFormatCatalog }>('dsh-session-format-catalog'),
   load<{ default: { version: string } }>('dsh-session/package.json', { with: { type: 'json' } }),
 ])
 
@@ -49,6 +39,7 @@ export const optional = {
   release: manifest.default?.version,
   resolveDshHome: paths.resolveDshHome,
   snapshotSessionEvent: session.snapshotSessionEvent,
-  foldSurface: session.foldSurface as ((events: readonly SessionEvent[], projections?: unknown) => unknown) | undefined,
+  foldSurface: session.foldSurface as unknown as typeof Later.foldSurface | undefined,
+  /** How DSH encodes and loads a log. Releases before 0.1.3 have none. */
   catalog: formats.sessionFormatCatalog,
 }

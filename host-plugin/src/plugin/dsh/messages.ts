@@ -19,8 +19,8 @@ export function ownMessage(
   }
 }
 
-export function textIn(content: readonly ContentBlock[]): string {
-  return content.map((block) => (block.type === 'text' ? block.text : '')).join('')
+export function textIn(content: readonly ContentBlock[], separator = ''): string {
+  return content.flatMap((block) => (block.type === 'text' && block.text ? block.text : [])).join(separator)
 }
 
 /** The message with each id of a tool call in it mapped, in any format; the same object if none changes. */

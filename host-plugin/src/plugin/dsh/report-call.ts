@@ -2,6 +2,8 @@ import type { ReasoningEffortId } from '@deepseek-ai/dsh-llm'
 import { because, RewindError } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
 import { eventOf } from './events.ts'
+import type * as Later from './later.ts'
+import { asLater } from './later.ts'
 import { dsh } from './library.ts'
 import { ownMessage, textIn } from './messages.ts'
 import type { SessionLog } from './session-log.ts'
@@ -41,7 +43,7 @@ export async function askForReport(
   const messages = [...history, ownMessage(log.format, crypto.randomUUID(), request.instruction)]
   // From format 3 on, the system prompt is among the messages. From 0.1.7 on, tools that came or went are too.
   const { system, tools } = log.request ?? {}
-  const toolHistory = (agent.session as { toolHistory?(): object }).toolHistory?.()
+  const toolHistory = asLater<Later.Session>(agent.session, 'toolHistory')?.toolHistory()
   const assembler = new dsh.BlockAssembler()
   let chars = 0
   for await (const chunk of ctx.llm.stream({
@@ -49,7 +51,7 @@ export async function askForReport(
     model,
     system,
     tools,
-    ...(toolHistory && { toolHistory }),
+    ...(toolHistory && ({ toolHistory } satisfies Partial<Later.GenerateOptions>)),
     messages,
     reasoningEffort: off,
     maxTokens,

@@ -4,6 +4,7 @@ import type { Boundary } from '../conversation/page.ts'
 import { Timeline } from '../conversation/timeline.ts'
 import { entryOf } from './events.ts'
 import type { Format } from './formats.ts'
+import { textIn } from './messages.ts'
 import { boundaryOf } from './page-events.ts'
 import { formatOf } from './support.ts'
 
@@ -21,6 +22,8 @@ export class SessionLog {
   readonly ref: SessionRef
   readonly timeline: Timeline
   readonly boundaries: Boundary[] = []
+  /** What subagents have sent to the inbox, by message id, whether or not the model has read it. */
+  readonly subagentNews = new Map<string, { subagentId: string; text: string; time: number }>()
   title = ''
   updatedAt: number
   /** The tools and route of the last model request, and in format 0 its system prompt. */
@@ -59,6 +62,7 @@ export class SessionLog {
     else if (event.type === 'step/start') this.open = { step: event.data.step }
     else if (event.type === 'step/end') this.open = {}
     else if (event.type === 'turn/end') this.open = undefined
+    else if (event.type === 'agent/inbox/spliced') this.readInbox(event)
     else if (FOLDER_CHANGES.has(event.type)) this.relocated = (event.data as { cwd?: string }).cwd !== this.ref.cwd
     const boundary = boundaryOf(event)
     if (boundary) this.boundaries.push(boundary)
@@ -67,5 +71,12 @@ export class SessionLog {
     this.timeline.read(entry)
     this.updatedAt = event.time
     return entry.kind === 'step-end' || (entry.kind === 'item' && entry.item.role !== 'assistant')
+  }
+
+  private readInbox({ data, time }: SessionEvent<'agent/inbox/spliced'>): void {
+    for (const { id, source, content } of data.inserted) {
+      if ('senderSessionId' in source && !this.subagentNews.has(id))
+        this.subagentNews.set(id, { subagentId: source.senderSessionId, text: textIn(content, '\n'), time })
+    }
   }
 }

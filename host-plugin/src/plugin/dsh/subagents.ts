@@ -40,6 +40,14 @@ function startOf(calls: readonly AnsweredCall[], subagentId: string): AnsweredCa
   return calls.find(({ call, answer }) => call.name !== 'list_agents' && answer.includes(subagentId))
 }
 
+/** The call that a subagent was working for at `time`: the latest instruction by then, or else its start. */
+export function causeOfWork(timeline: Timeline, subagentId: string, time: number): Node | undefined {
+  const instruction = instructionsIn(timeline.nodes).findLast(
+    (each) => each.subagentId === subagentId && each.node.item.time <= time,
+  )
+  return (instruction ?? startOf(answeredCalls(timeline.nodes), subagentId))?.node
+}
+
 function labelOf(start: AnsweredCall | undefined): string | undefined {
   return start && argumentOf(start.call, 'description')
 }

@@ -6,6 +6,7 @@ import type { ConversationPlan } from '../conversation/plan.ts'
 import { eventsOf } from './api/storage.ts'
 import { Batch, type Report } from './batch.ts'
 import { eventOf } from './events.ts'
+import { asLater } from './later.ts'
 import { dsh } from './library.ts'
 import type { SessionLog } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
@@ -45,7 +46,7 @@ function rehearsal(ctx: Context, log: SessionLog, plan: (batch: Batch, turn: num
   return batch.events
 }
 
-/** From 0.2.2 on, DSH takes a list as one append, which succeeds or fails whole. */
+/** From 0.2.2 on, DSH takes a list as one append, which succeeds or fails whole. No published package has this. */
 interface BatchingSession {
   readonly currentBatchPublication: unknown
   append(inputs: readonly (readonly unknown[])[]): unknown
@@ -53,11 +54,12 @@ interface BatchingSession {
 
 function append(session: Session, events: readonly SessionEvent[]): void {
   const planned = events as readonly SurfaceEvent[]
-  if ('currentBatchPublication' in session) {
+  const batching = asLater<BatchingSession>(session, 'currentBatchPublication')
+  if (batching) {
     const inputs = planned.map(({ type, data, surfaceOp, sourceEventSeqs }) =>
       surfaceOp ? [type, data, { surfaceOp, sourceEventSeqs }] : [type, data],
     )
-    void (session as unknown as BatchingSession).append(inputs)
+    batching.append(inputs)
     return
   }
   for (const { type, data, surfaceOp, sourceEventSeqs } of planned)

@@ -6,7 +6,7 @@ import { answeredCalls } from '../dsh/calls.ts'
 import { type Steering, steeringIn } from '../dsh/steering.ts'
 import { liveSubagents } from '../dsh/subagents.ts'
 import type { Agent, Context } from '../dsh/types.ts'
-import { pathOf } from '../tracking/tool-kinds.ts'
+import { pathsOf } from '../tracking/tool-kinds.ts'
 
 export type ChangedFile = Pick<FileDiff, 'path' | 'label' | 'ignored'>
 
@@ -30,7 +30,7 @@ function withoutRepeats(steering: readonly Steering[]): Steering[] {
 
 /** What these messages themselves show: the words that steer, and the paths that successful calls named. */
 export function keptIn(nodes: readonly Node[]): Kept {
-  const named = answeredCalls(nodes).flatMap(({ call, failed }) => (failed ? [] : (pathOf(call) ?? [])))
+  const named = answeredCalls(nodes).flatMap(({ call, failed }) => (failed ? [] : pathsOf(call)))
   const paths = (access: 'read' | 'changed'): string[] => [
     ...new Set(named.filter((each) => each.access === access).map(({ path }) => path)),
   ]

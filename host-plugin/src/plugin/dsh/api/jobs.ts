@@ -1,7 +1,7 @@
 import type { JobSnapshot } from '@deepseek-ai/dsh-jobs'
 import type { Agent, Context } from '../types.ts'
 
-export type Job = Pick<JobSnapshot, 'id' | 'label' | 'status' | 'startedAt'>
+export type Job = Pick<JobSnapshot, 'id' | 'label' | 'status' | 'startedAt' | 'finishedAt'>
 
 type Registry = NonNullable<Context['jobs']>
 
@@ -17,13 +17,15 @@ function callerFor(jobs: Registry, agent: Agent): Agent {
   return 'events' in jobs ? (agent.id as unknown as Agent) : agent
 }
 
-/** The agent's own jobs that have not ended. */
-export function liveJobs(ctx: Context, agent: Agent): Job[] {
+export function ownJobs(ctx: Context, agent: Agent): Job[] {
   const jobs = ctx.get('jobs')
   const listed: (JobSnapshot & { owner?: string })[] = jobs?.list(callerFor(jobs, agent)) ?? []
-  return listed.filter(
-    (job) => (job.owner ?? job.ownerSession) === agent.id && (job.status === 'running' || job.status === 'stopping'),
-  )
+  return listed.filter((job) => (job.owner ?? job.ownerSession) === agent.id)
+}
+
+/** The agent's own jobs that have not ended. */
+export function liveJobs(ctx: Context, agent: Agent): Job[] {
+  return ownJobs(ctx, agent).filter(({ status }) => status === 'running' || status === 'stopping')
 }
 
 export async function stopJob(ctx: Context, agent: Agent, { id }: Job, reason: string, waitMs: number): Promise<void> {

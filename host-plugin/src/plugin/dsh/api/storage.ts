@@ -1,61 +1,68 @@
 import { statSync } from 'node:fs'
 import type { Session, SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import type * as Later from '../later.ts'
+import { asLater, rebranded } from '../later.ts'
 import { dsh } from '../library.ts'
 import type { Context } from '../types.ts'
 
 export interface StoredLog {
   readonly meta: SessionHeader
   readonly events: readonly SessionEvent[]
+  /** How many of the events a fork took from its parent. DSH tells this from 0.1.2 on. */
+  readonly inheritedEventCount?: number
 }
 
-/** From 0.1.3 on, in place of `inspect`. A handle that reads takes no lock. */
-interface HandleStore {
-  open(
-    id: SessionId,
-    access: 'read',
-  ): Promise<{ header: SessionHeader; read(): Promise<Pick<StoredLog, 'events'>>; close(): Promise<void> }>
+/** What Rewind reads of DSH's cached view of a session. */
+interface Cached {
+  readonly values: { title?: string | null; sessionListMetadata?: { lastPromptAt: number | null } }
 }
-
-type CacheRead = (
-  header: SessionHeader,
-  inheritedEventCount?: number,
-) => { values: { title?: string | null; sessionListMetadata?: { lastPromptAt: number | null } } } | undefined
 
 /** `snapshotEvents` takes the place of `events` in 0.1.2. */
 export function eventsOf(session: Session): readonly SessionEvent[] {
-  return (session as { snapshotEvents?(): readonly SessionEvent[] }).snapshotEvents?.() ?? session.events
+  return rebranded(asLater<Later.Session>(session, 'snapshotEvents')?.snapshotEvents() ?? session.events)
+}
+
+export function liveLog(session: Session): StoredLog {
+  const inheritedEventCount = asLater<Later.Session>(session, 'inheritedEventCount')?.inheritedEventCount
+  return { meta: session.header, events: eventsOf(session), inheritedEventCount }
+}
+
+/** From 0.1.3 on, a log is read through a handle. One that only reads takes no lock. */
+function handleStore(ctx: Context): Later.SessionPersistence | undefined {
+  return asLater<Later.SessionPersistence>(ctx.get('sessionPersistence'), 'open')
 }
 
 /** The log as a resume would find it, with a turn that a crash left open closed. */
 export async function readStored(ctx: Context, id: SessionId): Promise<StoredLog | undefined> {
-  const store = ctx.get('sessionPersistence')
-  if (!store || !('open' in store)) return store?.inspect(id)
-  const handle = await (store as HandleStore).open(id, 'read')
+  const handle = await handleStore(ctx)?.open(rebranded(id), 'read')
+  if (!handle) return ctx.get('sessionPersistence')?.inspect(id)
   try {
-    const { events } = await handle.read()
-    return { meta: handle.header, events: [...events, ...dsh.interruptedTurnClosers(events)] }
+    const events = rebranded<SessionEvent[]>((await handle.read()).events)
+    const { header, inheritedEventCount } = handle
+    return { meta: rebranded(header), events: [...events, ...dsh.interruptedTurnClosers(events)], inheritedEventCount }
   } finally {
     await handle.close()
   }
 }
 
-/** From 0.1.3 on, each comes wrapped. */
 export async function storedHeaders(ctx: Context): Promise<SessionHeader[]> {
-  const listed: readonly (SessionHeader | { header: SessionHeader })[] =
-    (await ctx.get('sessionPersistence')?.list()) ?? []
-  return listed.map((entry) => ('header' in entry ? entry.header : entry))
+  const snapshots = await handleStore(ctx)?.list()
+  return snapshots?.map(({ header }) => rebranded(header)) ?? (await ctx.get('sessionPersistence')?.list()) ?? []
 }
 
-/** From DSH's cache, without reading the log. A session not yet migrated has only its title there. */
-export function glanceAt(ctx: Context, header: SessionHeader): { title: string; updatedAt: number } {
-  const cache = ctx.get('sessionProjectionCache') as
-    | { cachedSnapshot: CacheRead; cachedPredecessorTitle?: CacheRead }
-    | undefined
+/** A session that DSH has not yet migrated has only its title in the cache. */
+function cachedView(ctx: Context, header: SessionHeader): Cached | undefined {
+  const cache = rebranded<Partial<Later.SessionProjectionCache> | undefined>(ctx.get('sessionProjectionCache'))
   // From 0.1.2 to 0.1.6 a second of three parameters counts what a fork inherited. Later it selects the values.
-  const inherited = cache?.cachedSnapshot.length === 3 ? 0 : undefined
-  const cached = cache?.cachedSnapshot(header, inherited) ?? cache?.cachedPredecessorTitle?.(header, inherited)
-  const store = ctx.get('sessionPersistence')
-  const path = store && !('open' in store) ? store.locate(header)?.path : undefined
+  const inherited = cache?.cachedSnapshot?.length === 3 ? 0 : undefined
+  const query = rebranded<Parameters<Later.SessionProjectionCache['cachedPredecessorTitle']>>([header, inherited])
+  return cache?.cachedSnapshot?.(...query) ?? cache?.cachedPredecessorTitle?.(...query)
+}
+
+/** A stored session's title and the time of its last change, without reading its log. */
+export function glanceAt(ctx: Context, header: SessionHeader): { title: string; updatedAt: number } {
+  const cached = cachedView(ctx, header)
+  const path = handleStore(ctx) ? undefined : ctx.get('sessionPersistence')?.locate(header)?.path
   const written = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false })?.mtimeMs
   return {
     title: cached?.values.title ?? '',
