@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict'
 import { createRequire, registerHooks } from 'node:module'
 import { pathToFileURL } from 'node:url'
 import { inRoot } from '../../scripts/paths.ts'
@@ -31,7 +32,27 @@ export function dshPackage(version: Version, name: string) {
   return import(pathToFileURL(createRequire(FOLDERS[version]).resolve(`@deepseek-ai/${name}`)).href)
 }
 
-/** A module of `plugin/dsh/`, as it is when that release loads the plugin. */
-export function adapter(version: Version, file: string) {
-  return import(`${SOURCE}plugin/dsh/${file}?format=${version}`)
+async function load(version: Version) {
+  const [{ Context }, dsh, invariant] = await Promise.all(
+    ['cordis', 'dsh-session', 'dsh-session/invariant'].map((name) => dshPackage(version, name)),
+  )
+  const modules = await Promise.all(
+    ['sessions', 'surface', 'features', 'validation'].map(
+      (name) => import(`${SOURCE}plugin/dsh/${name}.ts?format=${version}`),
+    ),
+  )
+  return { Context, dsh, invariant, rewind: Object.assign({}, ...modules) }
+}
+
+/** By log format: a release's `dsh-session`, and the plugin's adapter as it is when that release loads it. */
+export const RELEASES = { 0: await load(0), 3: await load(3), 4: await load(4) }
+
+/** A live session whose every event passes that release's checks of turns, steps and calls. `options` may hold a seed. */
+export function checkedSession(version: Version, options: object = {}) {
+  const { Context, dsh, invariant } = RELEASES[version]
+  const ctx = new Context()
+  const store = new dsh.SessionStore(ctx)
+  ctx.provide('agents', { get() {}, list: () => [] })
+  invariant.apply({ invariants: { register: (_, install) => install(ctx, assert.fail) } })
+  return { ctx, session: store.create('session', { meta: { cwd: inRoot() }, ...options }) }
 }

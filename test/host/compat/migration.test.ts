@@ -5,26 +5,26 @@ import { readEntries } from '../../../host-plugin/src/engine/ledger/ledger-file.
 import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { isMove, parseOwnId } from '../../../host-plugin/src/plugin/conversation/ids.ts'
 import { planConversation } from '../../../host-plugin/src/plugin/conversation/plan.ts'
+import { migrated } from '../../later-dsh/catalog.ts'
+import { checkedSession } from '../../later-dsh/releases.ts'
 import { bash, call, PNG, read, type Session, say, together, until, useDsh, write } from '../../rig/index.ts'
-import { checkLoad } from '../../unit/plugin/dsh/load-rules.ts'
-import type { Event } from '../../unit/plugin/dsh/log.ts'
-import { migrate } from '../../unit/plugin/dsh/migrate.ts'
+import { type Event, inFormat4 } from '../../unit/plugin/dsh/log.ts'
 import { anchorsOf, batchOn, outline, readLog } from '../../unit/plugin/dsh/reading.ts'
 
 const FILES = { 'a.txt': 'alpha '.repeat(300), 'b.txt': 'beta '.repeat(300) }
 const TODOS = call('todo_write', { todos: [{ content: 'Test it', status: 'in_progress' }] })
 
 /** Each move, planned anew by this format's writer, must be what the migration makes of the one that DSH took. */
-function assertSameMoves(version: 3 | 4, migrated: readonly Event[]): void {
-  for (const { type, data, seq, surfaceOp } of migrated) {
+function assertSameMoves(version: 3 | 4, all: readonly Event[]): void {
+  for (const { type, data, seq, surfaceOp } of all) {
     const own = type === 'user/message' ? parseOwnId(data.id) : undefined
     if (!isMove(own)) continue
     const start = surfaceOp === 'append' ? seq : seq - 1
-    const log = readLog(version, migrated.slice(0, start))
+    const log = readLog(version, all.slice(0, start))
     const plan = planConversation(log.timeline, own, log.timeline.head)
-    const { events } = batchOn(log, migrated[start]?.data.shadowedTokenCount).move(log.turn, plan, own.operationId)
+    const { events } = batchOn(log, all[start]?.data.shadowedTokenCount).move(log.turn, plan, own.operationId)
     const timeless = (list: readonly Event[]) => list.map(({ time: _, ...event }) => event)
-    assert.deepEqual(timeless(events), timeless(migrated.slice(start, start + events.length)))
+    assert.deepEqual(timeless(events), timeless(all.slice(start, start + events.length)))
   }
 }
 
@@ -51,10 +51,14 @@ async function assertSurvives(session: Session, moves: string[]): Promise<string
   )
   const names = recorded(session)
   assert.notEqual(names.length, 0)
-  for (const version of [3, 4] as const) {
-    const migrated = migrate(version, events)
-    checkLoad(version, migrated)
-    const after = readLog(version, migrated).timeline
+  const third = migrated(events)
+  const fourth = third.map(inFormat4)
+  checkedSession(4, { seed: fourth })
+  for (const [version, log] of [
+    [3, third],
+    [4, fourth],
+  ] as const) {
+    const after = readLog(version, log).timeline
     assert.notEqual(after.head?.item.seq, timeline.head?.item.seq)
     assert.deepEqual(outline(after), outline(timeline))
     const anchors = anchorsOf(after)
@@ -62,12 +66,12 @@ async function assertSurvives(session: Session, moves: string[]): Promise<string
       names.filter((name) => !anchors.includes(name)),
       [],
     )
-    assertSameMoves(version, migrated)
+    assertSameMoves(version, log)
   }
   return JSON.stringify(events)
 }
 
-describe('a session that DSH migrates to formats 3 and 4', () => {
+describe('a session of the real DSH, migrated by DSH 0.1.5 and respelled in format 4', () => {
   const rig = useDsh()
 
   it('keeps recalls, notices, undos, switches and the to-do list', async () => {

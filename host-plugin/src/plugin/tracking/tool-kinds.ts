@@ -47,7 +47,7 @@ function isView(call: ToolCall): boolean {
 }
 
 /** The path that a call of one of DSH's file tools names. */
-export function pathOf(call: ToolCall): { path: string; access: 'read' | 'changed' } | undefined {
+function pathOf(call: ToolCall): { path: string; access: 'read' | 'changed' } | undefined {
   const names = Object.hasOwn(READERS, call.name) ? READERS : EDITORS
   const path = Object.hasOwn(names, call.name) ? argumentOf(call, names[call.name] as string) : undefined
   return path === undefined ? undefined : { path, access: names === READERS || isView(call) ? 'read' : 'changed' }

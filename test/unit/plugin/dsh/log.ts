@@ -1,6 +1,8 @@
-/** A log of any format, as JSON. DSH's own types here are those of format 0 alone. */
+/** A log of any format, as JSON. */
 
-// biome-ignore lint/suspicious/noExplicitAny: the tests read, and spoil, payloads of three formats.
+export type { Version } from '../../../later-dsh/releases.ts'
+
+// biome-ignore lint/suspicious/noExplicitAny: the tests read payloads of three formats.
 export type Json = any
 
 export interface Event {
@@ -12,44 +14,41 @@ export interface Event {
   sourceEventSeqs?: number[]
 }
 
-export type Version = 0 | 3 | 4
-
-export const MESSAGE_TYPES = ['system/message', 'developer/message', 'user/message', 'assistant/message', 'tool/result']
-
-export function messageOf({ type, data }: Pick<Event, 'type' | 'data'>): Json {
-  return type === 'user/message' ? data : data.message
-}
+export type Draft = Omit<Event, 'seq' | 'time'>
 
 /** Those that wait in the inbox too. */
-export function messagesIn(event: Pick<Event, 'type' | 'data'>): Json[] {
-  if (MESSAGE_TYPES.includes(event.type)) return [messageOf(event)]
-  if (event.type === 'agent/inbox/spliced') return event.data.inserted
-  return event.type === 'session/title-llm-request' ? event.data.messages : []
+function messagesIn({ type, data, surfaceOp }: Draft): Json[] {
+  if (surfaceOp) return [type === 'user/message' ? data : data.message]
+  if (type === 'agent/inbox/spliced') return data.inserted
+  return type === 'session/title-llm-request' ? data.messages : []
 }
 
-/** The events whose messages the model sees, in order. */
-export function surfaceOf(events: readonly Event[]): Event[] {
-  const surface: Event[] = []
-  for (const event of events) {
-    const op = event.surfaceOp
-    if (op === 'append') surface.push(event)
-    else if (op) {
-      const [first = 0, last = 0] = [op.startSeq ?? op.start, op.endSeq ?? op.end].map((seq) =>
-        surface.findIndex((each) => each.seq === seq),
-      )
-      surface.splice(first, last - first + 1, event)
-    }
+/** One of DSH's events, given as format 0 spells it, in format 3. */
+export function inFormat3<E extends Draft>(original: E): E {
+  const event = structuredClone(original)
+  const { op, start, end } = event.surfaceOp ?? {}
+  event.type = event.type.replace('tool/code-', 'tool/ptc-')
+  if (op) event.surfaceOp = { op, startSeq: start, endSeq: end }
+  return event
+}
+
+const SOURCE_KINDS: Record<string, string> = {
+  compact: 'compact-checkpoint',
+  'tools-code-mode': 'ptc-mode',
+  '@deepseek-ai/dsh-system-prompt': 'runtime-context',
+  ...Object.fromEntries(['plan-mode', 'tool-jobs', 'tool-goal', 'dsh-session-title-llm'].map((name) => [name, name])),
+}
+
+/** A format 3 event in format 4. DSH has not published this migration, so it is written from reading DSH's source. */
+export function inFormat4<E extends Draft>(original: E): E {
+  const event = structuredClone(original)
+  for (const message of messagesIn(event)) {
+    const { kind, plugin, ...rest } = message.source
+    const renamed = message.role === 'system' ? 'system-prompt' : (SOURCE_KINDS[plugin] ?? `plugin:${plugin}`)
+    if (kind === 'plugin') message.source = { kind: renamed, ...rest }
+    if (kind !== 'tool') continue
+    const { type: _, ...answer } = message.content[0]
+    Object.assign(message, { role: 'tool' }, answer)
   }
-  return surface
+  return event
 }
-
-/** The events that DSH 0.1.0 can write and that its migration lets through. */
-export const CORE_TYPES = [
-  ...['turn/start', 'turn/end', 'step/start', 'step/end', 'user/message', 'assistant/message', 'tool/call'],
-  ...['tool/result', 'request/header', 'request/context', 'agent/inbox/spliced', 'agent-preset/selected'],
-  ...['compaction/start', 'compaction/summary', 'compaction/end', 'compaction/prune', 'command/run', 'command/done'],
-  ...['session/title', 'session/title-llm-request', 'session/end-seed', 'todo/write', 'plan/mode', 'goal/change'],
-  ...['permission/preset', 'sandbox/mode', 'approval/policy', 'approval/asked', 'approval/decided'],
-  ...['llm/retry', 'llm/retry-started', 'subagent/descriptor'],
-  ...['run-start', 'run-end', 'agent-start', 'agent-end'].map((name) => `tool-workflow/${name}`),
-]

@@ -3,17 +3,19 @@ import { findPrompt } from '../../../../host-plugin/src/plugin/conversation/exch
 import { planConversation } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
 import { webUrl } from '../../../../host-plugin/src/plugin/dsh/api/front-door.ts'
 import { liveJobs, onJobEnd, stopJob } from '../../../../host-plugin/src/plugin/dsh/api/jobs.ts'
-import { draftOf, sendDraft } from '../../../../host-plugin/src/plugin/dsh/drafts.ts'
+import { addToolSection } from '../../../../host-plugin/src/plugin/dsh/model-tools.ts'
+import { draftOf, sendDraft } from '../../../../host-plugin/src/plugin/dsh/prompts.ts'
 import { askForReport } from '../../../../host-plugin/src/plugin/dsh/report-call.ts'
 import { Sessions } from '../../../../host-plugin/src/plugin/dsh/sessions.ts'
 import { assertDrivable } from '../../../../host-plugin/src/plugin/dsh/support.ts'
-import { priceOf, writeMove } from '../../../../host-plugin/src/plugin/dsh/surface.ts'
+import { priceOf } from '../../../../host-plugin/src/plugin/dsh/surface.ts'
 import { messageOrigin, regionFrom } from '../../../../host-plugin/src/plugin/fold/region.ts'
-import { type Json, messageOf, surfaceOf } from './log.ts'
+import { checkedSession, RELEASES } from '../../../later-dsh/releases.ts'
+import type { Json } from './log.ts'
 import { readLog } from './reading.ts'
 import { filtered, Stage, text } from './stage.ts'
 
-// The stand-ins here have the calls that DSH 0.1.5 and 0.1.7 declare, and none that those releases have dropped.
+// Later releases have not published these services. The stand-ins have the calls that their source declares, and no other.
 
 const HEADER = { version: 4, id: 'session', createdAt: 5, cwd: '/project', isSeeded: false }
 
@@ -49,11 +51,6 @@ function storeOf(events: Json[], calls: string[] = []): Json {
 }
 
 describe('the services of a current DSH', () => {
-  it('give a live log through snapshotEvents', () => {
-    const session: Json = { header: HEADER, snapshotEvents: () => played().events }
-    assert.equal(sessionsOf(host({})).logOf({ session }).timeline.nodes.length, 4)
-  })
-
   it('give a cold log through a handle that only reads, with its open turn closed', async () => {
     const calls: string[] = []
     const sessions = sessionsOf(host({ sessionPersistence: storeOf(played().events.slice(0, -2), calls) }))
@@ -84,7 +81,10 @@ describe('the services of a current DSH', () => {
     it(`list a cold session with its title, from the cache of ${what}`, async () => {
       const sessions = sessionsOf(host({ sessionPersistence: storeOf([]), sessionProjectionCache }))
       const summary = { id: 'session', title: 'Fix it', cwd: '/project', updatedAt, state: 'cold' }
-      assert.deepEqual((await sessions.list(() => true)).found, [summary])
+      assert.deepEqual(
+        (await sessions.headers()).map((header) => sessions.glance(header)),
+        [summary],
+      )
     })
   }
 
@@ -152,7 +152,26 @@ describe('the services of a current DSH', () => {
     assert.equal(webUrl(host({ webServer: { port: 80 }, connection })), 'http://127.0.0.1:80/?token=t')
   })
 
-  it('get a report request that repeats the system prompt, the tool history and the offloaded images', async () => {
+  it("give it from 0.2.3 on as the entry to open, among other plugins' entries", () => {
+    const { ctx } = checkedSession(4)
+    ctx.provide('webServer', { port: 80 })
+    assert.ok(RELEASES[4].rewind.lostFeatures(ctx).includes('page-login'))
+    ctx.on('webserver/entry-url', (origin: string, entries: object[]) => {
+      entries.push({ url: `${origin}/help`, open: false }, { url: `${origin}/?token=t`, open: true })
+    })
+    assert.equal(webUrl(ctx), 'http://127.0.0.1:80/?token=t')
+    assert.ok(!RELEASES[4].rewind.lostFeatures(ctx).includes('page-login'))
+  })
+
+  it("put Rewind's section of the system prompt among those of the tools", () => {
+    const orders: number[] = []
+    const section = ({ order }: Json) => orders.push(order)
+    for (const systemPrompt of [{ section }, { section, getSectionOrder() {} }])
+      addToolSection(host({ systemPrompt }), 'name', 'Text')
+    assert.deepEqual(orders, [118, 2950])
+  })
+
+  it("get a report request that repeats the session's own messages and tool history", async () => {
     const stage = played()
     const asked: Json[] = []
     async function* stream(options: Json) {
@@ -162,8 +181,7 @@ describe('the services of a current DSH', () => {
         { type: 'finish', reason: { kind: 'stop' } },
       ]
     }
-    const deriveEventMessage = (event: Json) => ({ ...messageOf(event), projected: true })
-    const agent: Json = { options: {}, session: { deriveEventMessage, toolHistory: () => ({ updates: [] }) } }
+    const agent: Json = { options: {}, session: stage.session }
     const { history } = regionFrom(stage.log.timeline, messageOrigin(stage.log.timeline, 'M1'))
     const route = { provider: 'deepseek', model: 'flash' }
     const request = { history, route, instruction: 'Write.', maxTokens: 9, signal: AbortSignal.any([]), onText() {} }
@@ -175,8 +193,8 @@ describe('the services of a current DSH', () => {
     )
     assert.deepEqual(answer, { kind: 'text', text: 'Report.' })
     const [{ system, messages, toolHistory }] = asked
-    assert.deepEqual([system, messages[0].role, toolHistory], [undefined, 'system', { updates: [] }])
-    assert.deepEqual(messages.slice(0, -1), surfaceOf(stage.events).map(deriveEventMessage))
+    assert.deepEqual([system, messages[0].role, toolHistory], [undefined, 'system', stage.session.toolHistory()])
+    assert.deepEqual(messages.slice(0, -1), stage.session.deriveMessages())
   })
 
   it('may send a message without an id or a source, as their compaction does', () => {
@@ -195,37 +213,46 @@ describe('a write that DSH cannot take', () => {
     })
   })
 
-  /** Undoes a recall in a session whose `append` fails at the first event of type `refused`. */
-  function undoing(refused: string, unseen: number[] = []) {
-    const stage = new Stage(0)
+  /** A recall, and the open turn in which to undo it. */
+  function undoing(version: 0 | 4) {
+    const stage = new Stage(version)
     stage.exchange('M1', () => stage.reply([], 'read', 'bash'))
     stage.move({ kind: 'recall', messageId: 'M1' })
     const { timeline } = stage.log
     const start = stage.add('turn/start', { turn: 3 }) + 1
-    const session = {
-      header: { ...HEADER, version: 0 },
-      events: stage.events,
-      surface: { nodes: [...surfaceOf(stage.events).map(({ seq }) => seq), ...unseen] },
-      append: (type: string, data: object, placement: object) =>
-        type === refused ? assert.fail('refused') : stage.add(type, data, placement),
-    }
     const plan = planConversation(timeline, { kind: 'undo', ref: timeline.moves[0]?.operationId ?? '' }, timeline.head)
     return {
-      write: () => writeMove(host({ sessions: {} }), { session } as Json, stage.log, 3, plan, 'undo'),
+      stage,
+      write: () => RELEASES[version].rewind.writeMove(stage.ctx, stage, stage.log, 3, plan, 'undo'),
       written: () => stage.events.slice(start).map(({ type }) => type),
     }
   }
 
   it('is refused where the surface holds a message that Rewind did not read', () => {
-    const { write, written } = undoing('', [99])
+    const { stage, write, written } = undoing(4)
+    stage.log.timeline.surface.shift()
     assert.throws(write, { code: 'UNSUPPORTED_HOST', message: /cannot read/ })
     assert.deepEqual(written(), [])
   })
 
-  it('leaves no call unanswered and no step open if it fails halfway', () => {
-    const { write, written } = undoing('tool/call')
+  it('leaves no call unanswered and no step open if a listener refuses it halfway', () => {
+    const { stage, write, written } = undoing(0)
+    stage.ctx.on('internal/dispatch', (_: string, name: string, [, event]: Json[]) => {
+      if (name === 'session/event' && event.type === 'tool/call') throw new Error('refused')
+    })
     assert.throws(write, /refused/)
     assert.deepEqual(written().slice(-4), ['assistant/message', 'tool/result', 'tool/result', 'step/end'])
+  })
+
+  it('is one append where DSH takes a list, as it does from 0.2.2 on', () => {
+    const { stage, write, written } = undoing(4)
+    const one = stage.session.append.bind(stage.session)
+    const lists: Json[][] = []
+    const append = (inputs: Json[]) => lists.push(inputs.map((input) => one(...input).type))
+    Object.assign(stage.session, { append, currentBatchPublication: undefined })
+    write()
+    assert.deepEqual(lists, [written()])
+    assert.match(JSON.stringify(stage.request), /Done: M1/)
   })
 })
 

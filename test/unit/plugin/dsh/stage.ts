@@ -6,9 +6,9 @@ import type { SessionLog } from '../../../../host-plugin/src/plugin/dsh/session-
 import { filterRequests } from '../../../../host-plugin/src/plugin/dsh/wire-filter.ts'
 import { activeMark, messageOrigin, originId, regionFrom } from '../../../../host-plugin/src/plugin/fold/region.ts'
 import type { Scope, Target } from '../../../../host-plugin/src/protocol/index.ts'
-import { type Event, type Json, messageOf, surfaceOf, type Version } from './log.ts'
-import { respell, systemMessage } from './migrate.ts'
-import { batchOn, readLog } from './reading.ts'
+import { checkedSession, RELEASES } from '../../../later-dsh/releases.ts'
+import { type Draft, type Event, inFormat3, inFormat4, type Json, type Version } from './log.ts'
+import { batchOn } from './reading.ts'
 
 export const text = (words: string) => ({ type: 'text', text: words })
 
@@ -20,31 +20,51 @@ export function filtered(messages: Json[]): Json[] {
   return stream({ messages })
 }
 
-/** A log in one format. This class plays DSH's loop, and the plugin's own code writes Rewind's part. */
+/**
+ * A real `Session` of the release that writes one format, under that release's invariants. This class plays DSH's loop,
+ * which is not published, and the plugin's adapter, loaded with that release's packages, writes Rewind's part.
+ */
 export class Stage {
   readonly version: Version
-  readonly events: Event[] = []
+  readonly ctx: Json
+  readonly session: Json
   readonly log: SessionLog
   private place = { turn: 0, step: 0 }
   private unanswered: Json[] = []
 
-  constructor(version: Version) {
+  constructor(version: Version, options?: object) {
+    const { ctx, session } = checkedSession(version, options)
     this.version = version
-    this.log = readLog(version, [])
+    this.ctx = ctx
+    this.session = session
+    this.log = new RELEASES[version].rewind.Sessions(
+      ctx,
+      () => 'checkpoint',
+      () => {},
+    ).logOf(this)
   }
 
-  /** Adds one of DSH's events, given in format 0's spelling. */
-  add(type: string, data: object, placement: object = {}): number {
-    this.take([respell(this.version, { type, seq: this.events.length, time: 0, data, ...placement })])
-    return this.events.length - 1
+  get events(): Event[] {
+    return this.version === 0 ? this.session.events : this.session.snapshotEvents()
+  }
+
+  /** The events whose messages the model sees, in order. */
+  get surface(): Event[] {
+    const { events } = this
+    return this.session.surface.nodes.map((seq: number) => events[seq])
   }
 
   /** The conversation as the provider gets it. */
   get request(): Json[] {
-    const messages = filtered(surfaceOf(this.events).map(messageOf))
-    return messages
+    return filtered(this.session.deriveMessages())
       .filter(({ role }) => role !== 'system' && role !== 'developer')
       .map(({ id, source, ...sent }) => sent)
+  }
+
+  /** Adds one of DSH's events, given in format 0's spelling. */
+  add(type: string, data: object, placement: object = {}): number {
+    const third = this.version > 0 ? inFormat3({ type, data, ...placement }) : { type, data, ...placement }
+    return this.append(this.version > 3 ? inFormat4(third) : third)
   }
 
   turn(play: () => void, kind = 'completed'): void {
@@ -57,7 +77,7 @@ export class Stage {
   step(play: () => void): void {
     this.place = { ...this.place, step: this.place.step + 1 }
     this.add('step/start', this.place)
-    if (this.version > 0 && surfaceOf(this.events).length === 0) this.system('You are an agent.')
+    if (this.version > 0 && this.surface.length === 0) this.system('You are an agent.')
     play()
     while (this.unanswered.length > 0) this.result()
     this.add('step/end', this.place)
@@ -75,9 +95,15 @@ export class Stage {
     })
   }
 
-  system(words: string, replacing?: number): number {
-    const { type, data, ...placement } = systemMessage(this.newId(), words, this.place, replacing)
-    return this.add(type, data, placement)
+  /** With `replacing`, it takes that node's place. `sections` is what DSH adds to its source from 0.2.3 on. */
+  system(words: string, replacing?: number, sections?: object): number {
+    const source = { kind: 'plugin', plugin: '@deepseek-ai/dsh-system-prompt', ...(sections && { sections }) }
+    const message = { id: this.newId(), role: 'system', source, content: words ? [text(words)] : [] }
+    const placement =
+      replacing === undefined
+        ? { surfaceOp: 'append' }
+        : { surfaceOp: { op: 'replace', start: replacing, end: replacing }, sourceEventSeqs: [replacing] }
+    return this.add('system/message', { ...this.place, message }, placement)
   }
 
   developer(toolName: string): void {
@@ -111,35 +137,36 @@ export class Stage {
     this.answer(this.newId(), callId, content, error, { sourceEventSeqs: [call] })
   }
 
-  /** What DSH writes, after a crash or at a fork, for the calls that had not begun. */
-  repair(cause: 'interrupted' | 'forked', calls = this.unanswered.splice(0)): void {
-    const error = { name: 'ToolNotStartedError', code: 'TOOL_NOT_STARTED' }
-    const content = [text('Never begun.')]
-    for (const { id } of calls) this.answer(`${cause}-tool-result-${id}-${this.events.length}`, id, content, error)
+  /** Answers the calls that have not begun as DSH does after a crash, or in format 4 at a fork. */
+  repair(): void {
+    const { interruptedTurnClosers, buildForkSeed } = RELEASES[this.version].dsh
+    const { events } = this
+    const closers = buildForkSeed?.(events, events.length - 1).slice(events.length) ?? interruptedTurnClosers(events)
+    for (const closer of closers.filter(({ type }: Event) => type === 'tool/result')) this.append(closer)
+    this.unanswered = []
   }
 
   /** Shortens the last result on the surface, as DSH's pruner does. Needs an open turn. */
   prune(): void {
-    const { seq, data } = structuredClone(
-      surfaceOf(this.events).findLast(({ type }) => type === 'tool/result') as Event,
-    )
+    const { seq, data } = structuredClone(this.surface.findLast(({ type }) => type === 'tool/result') as Event)
     Object.assign(this.version === 4 ? data.message : data.message.content[0], { content: [text('Pruned.')] })
     this.add('compaction/prune', {
       shadowedRange: { start: seq, end: seq },
       shadowedSeqs: [seq],
       shadowedTokenCount: 1,
     })
-    const { surfaceOp } = respell(this.version, {
-      type: '',
-      data: {},
+    const draft = {
+      type: 'tool/result',
+      data,
       surfaceOp: { op: 'replace', start: seq, end: seq },
-    })
-    this.take([{ type: 'tool/result', seq: this.events.length, time: 0, data, surfaceOp, sourceEventSeqs: [seq] }])
+      sourceEventSeqs: [seq],
+    }
+    this.append(this.version > 0 ? inFormat3(draft) : draft)
   }
 
   /** Replaces all but the system prompt with a summary, as `/compact` does. */
   compact(): void {
-    const nodes = surfaceOf(this.events).slice(this.version > 0 ? 1 : 0)
+    const nodes = this.surface.slice(this.version > 0 ? 1 : 0)
     const [shadowedSeqs, compactionId] = [nodes.map(({ seq }) => seq), this.newId()]
     const shadowedRange = { start: shadowedSeqs[0], end: shadowedSeqs.at(-1) }
     const summary = [text('Summary.')]
@@ -161,14 +188,16 @@ export class Stage {
 
   /** With `crash`, a first control turn dies just after the first copy that has calls. */
   move(target: Target, { scope = 'both' as Scope, notice = '', crash = false } = {}): void {
-    const { timeline } = this.log
-    const plan = planConversation(timeline, resolveTarget(timeline, target, scope), timeline.head)
+    const { ctx, log } = this
+    const { rehearseMove, writeMove, writeNotice, writeTodos } = RELEASES[this.version].rewind
+    const plan = planConversation(log.timeline, resolveTarget(log.timeline, target, scope), log.timeline.head)
     const operationId = this.newId()
-    const batch = () => batchOn(this.log).move(this.place.turn, plan, operationId)
-    if (crash) this.controlTurn(() => this.dieDuring(batch().events), 'interrupted')
+    rehearseMove(ctx, this, log, plan)
+    if (crash) this.dieDuring((turn) => batchOn(log).move(turn, plan, operationId).events)
     this.controlTurn(() => {
-      this.take((notice ? batch().notice(notice, notice) : batch()).events)
-      if (plan.side?.todos) this.add('todo/write', { todos: plan.side.todos })
+      writeMove(ctx, this, log, this.place.turn, plan, operationId)
+      if (notice) writeNotice(ctx, this, log, notice, notice)
+      writeTodos(this, plan.side?.todos)
     })
   }
 
@@ -179,10 +208,8 @@ export class Stage {
     const { items, nodes } = regionFrom(timeline, origin)
     const id = ownId({ kind: 'fold', operationId: this.newId(), ref: originId(origin) })
     const keeping = originals(nodes).flatMap((node) => (isPrompt(node) ? node.item : []))
-    const write = () =>
-      this.take(
-        batchOn(this.log).report(this.place.turn, items, { id, text: 'Report.', summary: 'Folded', keeping }).events,
-      )
+    const report = { id, text: 'Report.', summary: 'Folded', keeping }
+    const write = RELEASES[this.version].rewind.prepareReport(this.ctx, this, this.log, items, report)
     if (messageId) this.controlTurn(write)
     else write()
   }
@@ -190,31 +217,28 @@ export class Stage {
   nudge(): void {
     const id = ownId({ kind: 'nudge', operationId: this.newId(), ref: originId(activeMark(this.log.timeline)) })
     const data = this.deliver('next-step', ownMessage(this.log.format, id, 'Fold now.', 'A checkpoint is open'))
-    this.take([{ type: 'user/message', seq: this.events.length, time: 0, data, surfaceOp: 'append' }])
+    this.append({ type: 'user/message', data, surfaceOp: 'append' })
   }
 
-  private controlTurn(write: () => void, kind = 'blocked'): void {
-    this.deliver(
-      'next-turn',
-      ownMessage(this.log.format, ownId({ kind: 'ticket', operationId: this.newId(), ref: '' }), 'Ticket.'),
-    )
-    this.turn(write, kind)
+  private controlTurn(write: () => void): void {
+    const id = ownId({ kind: 'ticket', operationId: this.newId(), ref: '' })
+    this.deliver('next-turn', ownMessage(this.log.format, id, 'Ticket.'))
+    this.turn(write, 'blocked')
   }
 
-  private dieDuring(events: readonly Event[]): void {
-    const callsOf = ({ data }: Event): Json[] =>
-      data.message?.content.filter(({ type }: Json) => type === 'tool-call') ?? []
-    const last = events.find((event) => callsOf(event).length > 0)
-    this.take(events.filter(({ seq }) => seq <= (last?.seq ?? Number.POSITIVE_INFINITY)))
-    if (!last) return
-    this.place = { turn: last.data.turn, step: last.data.step }
-    this.repair('interrupted', callsOf(last))
-    this.add('step/end', this.place)
+  /** DSH's own repair then closes the turn. */
+  private dieDuring(planned: (turn: number) => readonly Event[]): void {
+    this.place = { turn: this.place.turn + 1, step: 0 }
+    this.add('turn/start', { turn: this.place.turn })
+    for (const event of planned(this.place.turn)) {
+      this.append(event)
+      if (event.data.message?.content.some(({ type }: Json) => type === 'tool-call')) break
+    }
+    for (const closer of RELEASES[this.version].dsh.interruptedTurnClosers(this.events)) this.append(closer)
   }
 
   private deliver(target: string, message: object): object {
-    const data = { target, start: 0, inserted: [message] }
-    this.take([{ type: 'agent/inbox/spliced', seq: this.events.length, time: 0, data }])
+    this.append({ type: 'agent/inbox/spliced', data: { target, start: 0, inserted: [message] } })
     this.add('agent/inbox/spliced', { target, start: 0, removedCount: 1, inserted: [] })
     return message
   }
@@ -225,14 +249,11 @@ export class Stage {
     this.add('tool/result', { ...this.place, message, ...(error && { error }) }, { surfaceOp: 'append', ...cited })
   }
 
-  private take(events: readonly Event[]): void {
-    for (const event of events) {
-      this.events.push(event)
-      this.log.read(event as Json)
-    }
+  private append({ type, data, surfaceOp, sourceEventSeqs }: Draft): number {
+    return this.session.append(type, data, surfaceOp && { surfaceOp, sourceEventSeqs }).seq
   }
 
   private newId(): string {
-    return `m${this.events.length}`
+    return `m${this.session.seq}`
   }
 }

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict'
 import * as fc from 'fast-check'
 import { branches } from '../../../../host-plugin/src/plugin/conversation/branches.ts'
 import { promptsTo, surfaceAt } from '../../../../host-plugin/src/plugin/conversation/nodes.ts'
+import { planConversation, resolveTarget } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
 import { RewindError } from '../../../../host-plugin/src/protocol/index.ts'
-import { checkLoad } from './load-rules.ts'
-import { type Json, surfaceOf } from './log.ts'
-import { migrate } from './migrate.ts'
-import { outline, readLog } from './reading.ts'
+import { migrated, reloaded } from '../../../later-dsh/catalog.ts'
+import { checkedSession, RELEASES } from '../../../later-dsh/releases.ts'
+import { inFormat4, type Json } from './log.ts'
+import { batchOn, outline, readLog } from './reading.ts'
 import { Stage, text } from './stage.ts'
 
 const picture = { attachmentId: 'sha256:1', mediaType: 'image/png', bytes: 70, width: 1, height: 1 }
@@ -136,7 +137,7 @@ const SEQUENCES: Record<string, (stage: Stage) => void> = {
   "copies of DSH's answers to calls that never began"(stage) {
     stage.exchange('M1', () => {
       stage.reply([], 'bash')
-      stage.repair(stage.version === 4 ? 'forked' : 'interrupted')
+      stage.repair()
     })
     thereAndBack(stage, 'M1')
   },
@@ -167,16 +168,14 @@ const SEQUENCES: Record<string, (stage: Stage) => void> = {
   },
 }
 
+/** Format 4's catalog is not published. Its `Session` takes the log as a seed instead, which checks less. */
 function assertLoads({ version, events, log }: Stage): void {
-  if (version !== 0) {
-    checkLoad(version, events)
-    return
-  }
-  for (const newer of [3, 4] as const) {
-    const migrated = migrate(newer, events)
-    checkLoad(newer, migrated)
-    assert.deepEqual(outline(readLog(newer, migrated).timeline), outline(log.timeline))
-  }
+  const third = version === 0 ? migrated(events) : version === 3 ? reloaded(events) : undefined
+  const fourth = third?.map(inFormat4) ?? events
+  checkedSession(4, { seed: fourth })
+  if (third) assert.deepEqual(outline(readLog(3, third).timeline), outline(log.timeline))
+  assert.deepEqual(outline(readLog(4, fourth).timeline), outline(log.timeline))
+  assert.doesNotMatch(JSON.stringify(fourth), /"kind":"plugin"|"tool-result"/)
 }
 
 const STEPS: ((stage: Stage, pick: string) => void)[] = [
@@ -214,7 +213,7 @@ for (const version of [0, 3, 4] as const) {
           try {
             step(stage, prompts[number % prompts.length]?.key ?? '')
           } catch (error) {
-            if (!(error instanceof RewindError)) throw error
+            if (!(error instanceof RewindError) || error.code === 'UNSUPPORTED_HOST') throw error
           }
           assert.deepEqual(
             timeline.surface.flatMap(({ node }) => node?.key ?? []),
@@ -230,7 +229,7 @@ for (const version of [0, 3, 4] as const) {
 
 describe('what only the newer formats hold', () => {
   const own = (stage: Stage): Json[] =>
-    surfaceOf(stage.events).flatMap(({ type, data }) => (/^(system|developer)/.test(type) ? data.message.content : []))
+    stage.surface.flatMap(({ type, data }) => (/^(system|developer)/.test(type) ? data.message.content : []))
 
   for (const version of [3, 4] as const) {
     it(`leaves the system prompt of format ${version} to DSH, as last rewritten`, () => {
@@ -242,7 +241,7 @@ describe('what only the newer formats hold', () => {
       })
       stage.exchange('M3', () => {
         stage.system('', later)
-        stage.system('You are a planner.', surfaceOf(stage.events)[0]?.seq)
+        stage.system('You are a planner.', stage.surface[0]?.seq)
       })
       const prompts = promptsTo(stage.log.timeline.head).map(({ key }) => key)
       assert.deepEqual(prompts, ['M3', 'M2', 'M1 too', 'M1'])
@@ -278,12 +277,113 @@ describe('what only the newer formats hold', () => {
     assert.deepEqual(copy, { turn: 4, step: 1, stream: [] })
   })
 
-  it('knows when DSH has moved the session to another folder, and back', () => {
-    const stage = new Stage(4)
-    const relocated = ['/elsewhere', '/project'].map((cwd) => {
-      stage.add('workspace-root/change', { cwd })
-      return stage.log.relocated
+  for (const type of ['working-directory/change', 'workspace-root/change']) {
+    it(`knows from ${type} that DSH has moved the session to another folder, and back`, () => {
+      const stage = new Stage(4)
+      const relocated = ['/elsewhere', stage.log.ref.cwd].map((cwd) => {
+        stage.add(type, { cwd })
+        return stage.log.relocated
+      })
+      assert.deepEqual(relocated, [true, false])
     })
-    assert.deepEqual(relocated, [true, false])
+  }
+})
+
+describe('a system message that holds only the changed sections, as from DSH 0.2.3 on', () => {
+  const SECTIONS = [{ name: 'plan:policy', order: 500, state: 'active', contentIndex: 0 }]
+
+  /** M2 has such a message, after a checkpoint. `then` runs in a further step of that turn. */
+  function planning(then = (_: Stage) => {}): Stage {
+    const stage = new Stage(4)
+    work(stage, 'M1')
+    stage.exchange(
+      'M2',
+      () => stage.reply([], 'checkpoint'),
+      () => stage.reply([], 'grep'),
+      () => {
+        stage.system('Plan first.', undefined, SECTIONS)
+        stage.reply([], 'read')
+      },
+      () => then(stage),
+    )
+    return stage
+  }
+
+  /** DSH sends the whole prompt again if the log's last system message has no sections. */
+  function assertRenewed(stage: Stage, expected: boolean): void {
+    const { source, content } = stage.events.findLast(({ type }) => type === 'system/message')?.data.message ?? {}
+    assert.deepEqual(
+      { source, content },
+      expected
+        ? { source: { kind: 'system-prompt' }, content: [] }
+        : { source: { kind: 'system-prompt', sections: SECTIONS }, content: [text('Plan first.')] },
+    )
+    assert.ok(stage.session.deriveMessages().every((message: Json) => message.content.length > 0))
+    assertLoads(stage)
+  }
+
+  it('is sent again after a recall that hides it, and not after one that leaves it', () => {
+    const stage = planning()
+    stage.exchange('M3')
+    thereAndBack(stage, 'M3')
+    assertRenewed(stage, false)
+    thereAndBack(stage, 'M2')
+    assertRenewed(stage, true)
+  })
+
+  it('is sent again after a switch that hides it and copies steps', () => {
+    const stage = new Stage(4)
+    work(stage, 'M1')
+    const left = stage.request
+    stage.move(recall('M1'))
+    stage.exchange('N1', () => stage.system('Plan first.', undefined, SECTIONS))
+    stage.move(lastBranch(stage))
+    assert.deepEqual(stage.request, left)
+    assertRenewed(stage, true)
+  })
+
+  it("is sent again after the user's fold", () => {
+    const stage = planning()
+    stage.fold('M2')
+    assertRenewed(stage, true)
+  })
+
+  it("is sent again after the model's fold, whose step can be folded in turn", () => {
+    const stage = planning((open) => {
+      open.reply([], 'rewind')
+      open.result({ during: () => open.fold() })
+    })
+    assertRenewed(stage, true)
+    thereAndBack(stage, 'M2')
+    stage.move(UNFOLD)
+    stage.fold('M1')
+    assertLoads(stage)
+  })
+})
+
+describe("DSH 0.1.5's own load rules, before a write", () => {
+  const { assertLoadable, lostFeatures } = RELEASES[3].rewind
+
+  it('refuse what its append would take, such as a step that ends with a call unanswered', () => {
+    const stage = new Stage(3)
+    work(stage, 'M1')
+    stage.move(recall('M1'))
+    const { timeline } = stage.log
+    const plan = planConversation(timeline, resolveTarget(timeline, UNDO, 'both'), timeline.head)
+    const batch = batchOn(stage.log)
+    batch.add('turn/start', { turn: 3 })
+    const { events } = batch.move(3, plan, 'undo')
+    assertLoadable(stage.ctx, stage.session, stage.log, events)
+    const call = events.findIndex(({ type }) => type === 'tool/call')
+    const spoilt = [...events.slice(0, call), { ...events[call], type: 'step/end', data: { turn: 3, step: 1 } }]
+    assert.throws(() => assertLoadable(stage.ctx, stage.session, stage.log, spoilt), {
+      code: 'UNSUPPORTED_HOST',
+      message: /DSH 0\.1\.5-rc\.2, log format 3, it would refuse what Rewind writes: .*tool call/,
+    })
+    assert.ok(!lostFeatures(stage.ctx).includes('write-check'))
+  })
+
+  it('are named as lost on 0.2.0 without its catalog', () => {
+    assert.ok(RELEASES[4].rewind.lostFeatures(new Stage(4).ctx).includes('write-check'))
   })
 })
