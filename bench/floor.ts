@@ -24,7 +24,7 @@ export async function bareRestore({ root }: Tree, names: readonly string[], cont
     }
     await Promise.all([
       syncFolders(folders),
-      eachOverlapped(files, ({ path, bytes }) => createFile(`${path}.new`, bytes, 0o644)),
+      eachOverlapped(files, ({ path, bytes }) => createFile(`${path}.new`, (write) => write(bytes), { mode: 0o644 })),
     ])
     for (const { path } of files) renameSync(`${path}.new`, path)
     await syncFolders(files.map(({ path }) => dirname(path)))

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { appendFileSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { isText } from '../host-plugin/src/engine/plan/text.ts'
+import { decode } from '../host-plugin/src/engine/plan/diff.ts'
 import { Exclusions } from '../host-plugin/src/engine/scan/exclusions.ts'
 import { scratch } from '../test/rig/index.ts'
 
@@ -64,7 +64,7 @@ export function spread({ root, names }: Tree, wanted: number, offset: number): s
   for (let start = 0; start < names.length && picked.length < wanted; start += stride) {
     for (let step = 0; step < stride; step++) {
       const name = names[start + ((offset * 7 + step) % stride)]
-      if (!name || !isText(readFileSync(join(root, name)))) continue
+      if (!name || !decode(readFileSync(join(root, name)))) continue
       picked.push(name)
       break
     }

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process'
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -84,13 +84,31 @@ function packagesOf(lockfile) {
   return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')).packages : {}
 }
 
-/** Runs `npm ci` unless `node_modules` is what the lockfile says. */
-export function ensureDependencies() {
-  const installed = packagesOf('node_modules/.package-lock.json')
-  const current = Object.entries(packagesOf('package-lock.json')).every(
+/**
+ * @param {string} lockfile
+ * @param {string} prefix the folder that holds `node_modules`
+ */
+function isInstalled(lockfile, prefix) {
+  const installed = packagesOf(`${prefix}/node_modules/.package-lock.json`)
+  return Object.entries(packagesOf(lockfile)).every(
     ([path, { version, optional }]) => !path || optional || installed[path]?.version === version,
   )
-  if (current) return
+}
+
+/** Runs `npm ci` unless `node_modules` is what the lockfile says. */
+export function ensureDependencies() {
+  if (isInstalled('package-lock.json', '.')) return
   console.log('Installing dependencies with npm ci')
   if (!npm(['ci', '--include=dev'])) throw new Error('npm ci failed.')
+}
+
+/** Installs the published packages of later DSH releases, which the type check and the tests use, into `.tools`. */
+export function ensureLaterDsh() {
+  const folder = 'test/later-dsh'
+  for (const name of readdirSync(join(ROOT, folder))) {
+    const [lockfile, prefix] = [`${folder}/${name}/package-lock.json`, `.tools/later-dsh/${name}`]
+    if (!existsSync(join(ROOT, lockfile)) || isInstalled(lockfile, prefix)) continue
+    cpSync(join(ROOT, folder, name), join(ROOT, prefix), { recursive: true })
+    if (!npm(['ci', '--prefix', prefix])) throw new Error(`npm ci failed for ${folder}/${name}.`)
+  }
 }

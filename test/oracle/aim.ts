@@ -87,8 +87,8 @@ export function otherNames({ events }: History): (path: string) => string[] {
   const pairs = [...renames, ...renames.map((pair) => pair.toReversed())]
   return (path) => {
     const names = new Set([path])
+    // A folder that moves into its own old name would give names without end.
     for (const name of names)
-      // A folder that moves into its own old name would give names without end.
       for (const [from, to] of pairs)
         if (isUnder(from, name) && names.size < 50) names.add(to + name.slice(from.length))
     return [...names]

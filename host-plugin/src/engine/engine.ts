@@ -1,6 +1,7 @@
 import { layoutOf, openStore, PARTS } from '../platform/layout.ts'
 import { realPath } from '../platform/real-path.ts'
 import type { DiskUsage } from '../protocol/index.ts'
+import { diffCalls } from './apply/diffs.ts'
 import { putBack } from './apply/put-back.ts'
 import { Restorer } from './apply/restorer.ts'
 import { type CallControl, Transactions } from './apply/transactions.ts'
@@ -36,8 +37,8 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
     onError,
   )
   const quarantine = new Quarantine(layout.quarantine)
-  const transactions = new Transactions({ layout, content, ledgers, quarantine, shields: knownWrites, board, onError })
-  const restorer = new Restorer({ content, ledgers, windows, transactions })
+  const transactions = new Transactions({ layout, content, ledgers, quarantine, knownWrites, onError })
+  const restorer = new Restorer({ content, ledgers, windows, quarantine, transactions })
   const cleaner = new Cleaner({
     ...options,
     layout,
@@ -76,12 +77,11 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
     willSave: saves.will.bind(saves),
     didSave: saves.did.bind(saves),
 
-    changes: restorer.changes.bind(restorer),
-    content: restorer.content.bind(restorer),
+    ...diffCalls({ content, ledgers, windows, quarantine }),
     plan: restorer.plan.bind(restorer),
     apply: restorer.apply.bind(restorer),
-    putBack: (slot: SlotId, name: string, watcher: CallControl) =>
-      putBack({ content, quarantine, transactions }, slot, name, watcher),
+    putBack: (slot: SlotId, name: string, control: CallControl) =>
+      putBack({ content, quarantine, transactions }, slot, name, control),
     recover: transactions.recover.bind(transactions),
     closeJournal: transactions.close.bind(transactions),
 

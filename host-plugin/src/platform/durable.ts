@@ -5,27 +5,62 @@ import {
   fchownSync,
   fsync,
   fsyncSync,
+  futimesSync,
   openSync,
   renameSync,
+  rmdirSync,
   rmSync,
   writeFileSync,
 } from 'node:fs'
-import { codeOf, isMissing } from './errno.ts'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { codeOf, isMissing, unlessMissing } from './errno.ts'
 import { fsPath } from './paths.ts'
+import { IS_WINDOWS } from './system.ts'
 
 /** Enough at once for the file system to share one commit among them, and too few to run out of descriptors. */
 const SYNCS_AT_ONCE = 32
+const LOCKED_RETRY_MS = [20, 50, 100, 200, 400, 800, 1600]
 
 export const TEMPORARY = /\.[0-9a-f]{8}\.tmp$/
 
-/** Replaces one of the store's small files whole, with its bytes on disk before its name is. */
-export function replaceFile(path: string, data: string): void {
+/** Replaces one of the store's files whole, with its bytes on disk before its name is. */
+export function replaceFile(path: string, data: string | Iterable<Uint8Array>): void {
   const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`
   try {
-    writeFileSync(temporary, data, { mode: 0o600, flush: true })
+    const descriptor = openSync(temporary, 'w', 0o600)
+    try {
+      for (const part of typeof data === 'string' ? [data] : data) writeFileSync(descriptor, part)
+      fsyncSync(descriptor)
+    } finally {
+      closeSync(descriptor)
+    }
     renameSync(temporary, path)
   } catch (error) {
     rmSync(temporary, { force: true })
+    throw error
+  }
+}
+
+/** Windows refuses to move a file while a scanner or an indexer has it open. */
+export async function whileLocked(move: () => void): Promise<void> {
+  for (const wait of IS_WINDOWS ? LOCKED_RETRY_MS : []) {
+    try {
+      return move()
+    } catch (error) {
+      if (!['EPERM', 'EBUSY', 'EACCES'].includes(codeOf(error) ?? '')) throw error
+      await sleep(wait)
+    }
+  }
+  move()
+}
+
+/** Removes a folder unless something is in it, and tells whether it is gone. */
+export function removeIfEmpty(folder: string): boolean {
+  try {
+    unlessMissing(() => rmdirSync(fsPath(folder)))
+    return true
+  } catch (error) {
+    if (['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) return false
     throw error
   }
 }
@@ -55,7 +90,7 @@ function throwUnlessUnsyncable(error: unknown): void {
 
 /** Makes the names in a folder durable. Windows cannot, and need not. */
 export function syncFolder(folder: string): void {
-  if (process.platform === 'win32') return
+  if (IS_WINDOWS) return
   let descriptor: number | undefined
   try {
     descriptor = openSync(fsPath(folder), 'r')
@@ -69,7 +104,7 @@ export function syncFolder(folder: string): void {
 
 /** Each sync waits for the disk to empty its cache, and those that overlap share the wait. */
 export async function syncFolders(folders: Iterable<string>): Promise<void> {
-  if (process.platform === 'win32') return
+  if (IS_WINDOWS) return
   const sync = async (folder: string): Promise<void> => {
     const descriptor = openSync(fsPath(folder), 'r')
     await synced(descriptor).finally(() => closeSync(descriptor))
@@ -77,16 +112,24 @@ export async function syncFolders(folders: Iterable<string>): Promise<void> {
   await eachOverlapped(new Set(folders), (folder) => sync(folder).catch(throwUnlessUnsyncable))
 }
 
-/** Makes a new file, whole on disk, with exactly this mode. `owner` is given to it where the process may. */
+export interface NewFile {
+  readonly mode: number
+  /** Given to the file where the process may. */
+  readonly owner?: { uid: number; gid: number }
+  /** In ms. Without it, the present time. */
+  readonly mtime?: number
+}
+
+/** Makes a new file, whole on disk, of the bytes that `fill` hands over. */
 export async function createFile(
   path: string,
-  bytes: Uint8Array,
-  mode: number,
-  owner?: { uid: number; gid: number },
+  fill: (write: (bytes: Uint8Array) => void) => void,
+  { mode, owner, mtime }: NewFile,
 ): Promise<void> {
   const descriptor = openSync(fsPath(path), 'wx', 0o600)
   try {
-    writeFileSync(descriptor, bytes)
+    fill((bytes) => writeFileSync(descriptor, bytes))
+    if (mtime !== undefined) futimesSync(descriptor, new Date(), mtime / 1000)
     try {
       if (owner) fchownSync(descriptor, owner.uid, owner.gid)
     } catch (error) {

@@ -1,4 +1,4 @@
-import type { Stats } from 'node:fs'
+import { realpathSync, type Stats, statSync } from 'node:fs'
 
 /**
  * Names a file or folder, whatever its path: a rename keeps it, and a copy gets another. File systems hand a freed inode
@@ -6,4 +6,17 @@ import type { Stats } from 'node:fs'
  */
 export function identityOf({ ino, birthtimeMs }: Pick<Stats, 'ino' | 'birthtimeMs'>): string {
   return `${ino}:${birthtimeMs}`
+}
+
+/**
+ * Names the folder that a path leads to, across restarts, or is empty if there is none. FAT and some network disks
+ * number their files afresh at each mount, so the inode counts only where there is no birth time.
+ */
+export function folderIdentity(path: string): string {
+  try {
+    const stat = statSync(path)
+    return stat.isDirectory() ? `${stat.birthtimeMs || stat.ino}:${realpathSync.native(path)}` : ''
+  } catch {
+    return ''
+  }
 }

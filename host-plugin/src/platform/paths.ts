@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { readdirSync } from 'node:fs'
-import { sep } from 'node:path'
+import { dirname, sep } from 'node:path'
 
 const ESCAPE = 0xdc00
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
@@ -32,6 +32,12 @@ export function prefixOf(folder: string): string {
 /** True also when the two are equal. */
 export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(prefixOf(folder))
+}
+
+/** The folders above a path, nearest first. */
+export function ancestorsOf(path: string): string[] {
+  const folder = dirname(path)
+  return folder === path ? [] : [folder, ...ancestorsOf(folder)]
 }
 
 export function listNames(folder: string): string[] {

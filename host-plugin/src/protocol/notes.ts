@@ -4,8 +4,9 @@ import { type Locale, type Phrase, say } from './locale.ts'
 /** Something to know that does not bear on coverage. */
 export const Note = z.object({
   kind: z.enum([
-    'head-moved',
+    'rescued',
     'excluded-changed',
+    'excluded-removed',
     'process-running',
     'unsandboxed',
     'unsaved-editors',
@@ -24,9 +25,13 @@ export const Note = z.object({
 export type Note = z.infer<typeof Note>
 
 const NOTES: Record<Note['kind'], Phrase> = {
-  'head-moved': [
-    'Git HEAD has moved ({0}). It is not moved back, so the revert shows as a working change.',
-    'Git HEAD 已移动（{0}）。它不会被移回，还原会显示为工作区改动。',
+  rescued: [
+    'The agent overwrote or deleted a version of yours, which goes to the quarantine: {0}',
+    '智能体曾改写或删除你的版本，该版本将移入隔离区：{0}',
+  ],
+  'excluded-removed': [
+    'These were deleted, and are not tracked, so they do not come back: {0}',
+    '以下内容已被删除且未被跟踪，无法恢复：{0}',
   ],
   'excluded-changed': ['These changed but are not tracked, and stay: {0}', '以下内容有改动但未被跟踪，将保持不变：{0}'],
   'process-running': [

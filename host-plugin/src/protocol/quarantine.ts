@@ -6,8 +6,10 @@ export const QuarantinedFile = z.object({
   /** Where it came from. */
   path: z.string(),
   label: z.string(),
-  /** A symlink is kept as a plain file that holds its target. */
-  kind: z.enum(['file', 'link']),
+  /** A symlink is kept as a plain file that holds its target. A `repository` is a whole `.git`, which only an undo returns. */
+  kind: z.enum(['file', 'link', 'repository']),
+  /** Of a file's bytes when it was displaced. */
+  hash: z.optional(z.string()),
   size: z.number(),
   mode: z.number(),
   /**

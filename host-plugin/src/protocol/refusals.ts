@@ -123,6 +123,10 @@ const REFUSALS: Record<ErrorCode, Phrase> = {
     'This session has no branch {0}. List the branches again and pick one of them.',
     '此会话中没有分支 {0}。请重新列出分支后再选择。',
   ],
+  NO_SUCH_CHANGE: [
+    'That message or step did not change {0}. List its files and pick one of them.',
+    '该消息或步骤没有改动 {0}。请查看它改动的文件后再选择。',
+  ],
   NO_SUCH_FILE: [
     'Rewind does not hold {0}. It may have been discarded or trimmed; refresh the list.',
     'Rewind 未保存 {0}。它可能已被丢弃或清理；请刷新列表。',
@@ -171,6 +175,10 @@ const REFUSALS: Record<ErrorCode, Phrase> = {
   WORKSPACE_MOVED: [
     'The folder {0} was renamed, removed or replaced after the agent worked in it, so no file was changed. Move it back, or recall the conversation only.',
     '智能体工作之后，文件夹 {0} 已被重命名、删除或替换，因此未改动任何文件。请将其移回原处，或仅撤回对话。',
+  ],
+  PATH_BLOCKED: [
+    'What is at {0}, or above it, cannot be replaced. Move that away, and try again.',
+    '{0} 或其上级位置的内容无法替换。请将其移开后重试。',
   ],
   WRITE_FAILED: [
     'A write failed ({0}). The files and the conversation are as they were; mend the cause and try again.',

@@ -67,9 +67,9 @@ export class Reads {
 export class Gate {
   private readonly folder = scratch('gate').replaceAll('\\', '/')
   /** Tells that the command has come this far, and waits until the gate is open. */
-  readonly wait =
-    `: > ${this.folder}/reached; until [ -e ${this.folder}/open ] || [ ! -d ${this.folder} ]; do sleep 0.02; done`
-  readonly leave = `: > ${this.folder}/left`
+  // A variable hides these files, which Rewind would record if the command named them.
+  readonly wait = `g=${this.folder}; : > $g/reached; until [ -e $g/open ] || [ ! -d $g ]; do sleep 0.02; done`
+  readonly leave = `g=${this.folder}; : > $g/left`
 
   reached = () => until('the command to reach its gate', () => existsSync(join(this.folder, 'reached')))
   left = () => until('the command to leave its gate', () => existsSync(join(this.folder, 'left')))

@@ -6,11 +6,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { CallControl } from '../../../host-plugin/src/engine/apply/transactions.ts'
 import { createEngine, type Engine, type EngineOptions } from '../../../host-plugin/src/engine/engine.ts'
 import type { CallSite, SessionRef } from '../../../host-plugin/src/engine/ledger/records.ts'
-import type { FileView } from '../../../host-plugin/src/engine/plan/planner.ts'
+import type { FileView } from '../../../host-plugin/src/engine/plan/file-side.ts'
 import type { ChangeSelection } from '../../../host-plugin/src/engine/plan/selection.ts'
 import { type Layout, layoutOf } from '../../../host-plugin/src/platform/layout.ts'
-import { newOperationId } from '../../../host-plugin/src/plugin/conversation/ids.ts'
-import type { PlanOptions } from '../../../host-plugin/src/protocol/index.ts'
+import { newOperationId, type PlanOptions } from '../../../host-plugin/src/protocol/index.ts'
 import { scratch } from '../../rig/lifetime.ts'
 import { readTexts, readTree, type Tree, type TreeEntry, workspace, writeTree } from '../../rig/tree.ts'
 
@@ -148,7 +147,7 @@ export class Desk {
     const limits = { maxFileBytes: 1 << 24, maxFiles: 10_000, maxStoreBytes: 1 << 28, retentionDays: 30 }
     this.cwd = workspace(tree)
     this.options = { dshHome: this.home, exclude: [], ...limits, ...options }
-    this.engine = createEngine(this.options, (line) => this.logged.push(line))
+    this.engine = createEngine(this.options, (error) => this.logged.push(String(error)))
     this.agent = new Agent(this)
   }
 
@@ -158,7 +157,7 @@ export class Desk {
     await this.engine.close()
     meanwhile?.()
     this.options = { ...this.options, ...options }
-    this.engine = createEngine(this.options, (line) => this.logged.push(line))
+    this.engine = createEngine(this.options, (error) => this.logged.push(String(error)))
   }
 
   async close(): Promise<void> {

@@ -1,14 +1,21 @@
-import { realpathSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import type { Stats } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { codeOf } from '../../platform/errno.ts'
-import { listNames } from '../../platform/paths.ts'
-import { ABSENT, type FileState, RewindError, sameState } from '../../protocol/index.ts'
+import { isInUse } from '../../platform/in-use.ts'
+import { chunksOf } from '../../platform/io.ts'
+import { otherSpelling } from '../../platform/letter-case.ts'
+import { ancestorsOf, listNames } from '../../platform/paths.ts'
+import { ABSENT, type FileState, RewindError } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { type Found, look, unheld } from '../blobs/read-file.ts'
-import type { Present } from '../plan/path.ts'
+import { ignoredByGit } from '../git/ignored.ts'
+import type { Rename } from '../ledger/records.ts'
+import type { Present } from '../plan/present.ts'
+import { Contents } from './contents.ts'
 
-/** A plan reads each stored file to verify it and to count its lines, and apply then wants it again. */
-const MAX_CACHED_BYTES = 32 * 1024 * 1024
+/** Of the files that a move displaces, the quarantine has all. The store gets the small ones too, to merge them later. */
+const MAX_STORED_FILE = 1024 * 1024
+const MAX_STORED_BYTES = 64 * 1024 * 1024
 
 /** A file's identity and times, or a word for anything else. */
 type Stamp =
@@ -34,73 +41,106 @@ function stampOf(stat: Found): Stamp {
   return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
 }
 
-/** Where names ignore case, `a.txt` opens `A.txt`. After such a rename the old name is nevertheless gone. */
-function isOtherSpelling(path: string): boolean {
-  if (process.platform === 'linux') return false
-  const [name, real] = [basename(path), basename(realpathSync.native(path))]
-  return name !== real && name.toLowerCase() === real.toLowerCase()
+/** What is at exactly this name. After a rename that changed only its case, the old name is gone though it still opens. */
+export function find(path: string): Found {
+  const found = look(path)
+  return typeof found === 'object' && otherSpelling(path) ? undefined : found
 }
 
 /** The files as one plan found them. It looks at each path once, so that apply can tell whether it has changed since. */
 export class Disk implements Present {
-  private readonly content: ContentStore
+  readonly contents: Contents
+  private readonly store: ContentStore
+  private readonly stats = new Map<string, Found>()
   private readonly states = new Map<string, FileState>()
   private readonly stamps = new Map<string, Stamp>()
-  private readonly cache = new Map<string, Buffer>()
-  private cachedBytes = 0
-  private readonly cachedEarlier: ReadonlyMap<string, Buffer> | undefined
+  private storedBytes = 0
+  /** For the renames that are assumed and not yet made: where each name's file still is, or `undefined` if it is to leave. */
+  private readonly renamed = new Map<string, string | undefined>()
+  private assumedFolders: ReadonlyMap<string, FileState> = new Map()
 
-  /** What an `earlier` plan has read from the store is not unpacked again. */
-  constructor(content: ContentStore, earlier?: Disk) {
-    this.content = content
-    this.cachedEarlier = earlier?.cache
+  constructor(store: ContentStore, contents = new Contents(store)) {
+    this.store = store
+    this.contents = contents
   }
 
+  read = (hash: string): Buffer | undefined => this.contents.read(hash)
+  has = (hash: string): boolean => this.contents.has(hash)
+  copy = (hash: string, take: (bytes: Buffer) => void): boolean => this.contents.copy(hash, take)
+  keep = (bytes: Buffer): string => this.contents.keep(bytes)
+  ignored = ignoredByGit
+
   look(path: string): FileState {
-    let state = this.states.get(path)
+    let state = this.assumedFolders.get(path) ?? this.states.get(path)
     if (!state) {
-      state = this.capture(path)
+      state = this.identify(path)
       this.states.set(path, state)
     }
     return state
   }
 
+  stat(path: string): Stats | undefined {
+    const found = this.found(path)
+    return typeof found === 'object' ? found : undefined
+  }
+
   isStill(path: string, state: FileState): boolean {
-    if (state.kind !== 'unheld' || this.look(path).kind !== 'file') return false
-    const stat = look(path)
-    return typeof stat === 'object' && sameState(state, unheld(state.why, stat))
+    const stat = this.stat(path)
+    if (state.kind !== 'unheld' || !stat) return false
+    const now = unheld(state.why, stat)
+    // The stamp of a file that a rename carries has lost its last field, the ctime.
+    return now.kind === 'unheld' && `${now.stamp}:`.startsWith(`${state.stamp}:`)
   }
 
   list(folder: string): string[] | undefined {
     try {
-      return listNames(folder).map((name) => join(folder, name))
+      const names = this.stat(folder)?.isDirectory() ? listNames(this.actual(folder) as string) : []
+      const arriving = [...this.renamed.keys(), ...this.assumedFolders.keys()].filter(
+        (path) => dirname(path) === folder,
+      )
+      return [...names.map((name) => join(folder, name)), ...arriving].filter((path) => this.actual(path))
     } catch (error) {
       if (codeOf(error) === 'EACCES' || codeOf(error) === 'EPERM') return undefined
       throw error
     }
   }
 
-  read(hash: string): Buffer | undefined {
-    const cached = this.cache.get(hash)
-    const bytes = cached ?? this.cachedEarlier?.get(hash) ?? this.content.read(hash)
-    if (bytes && !cached && this.cachedBytes + bytes.length <= MAX_CACHED_BYTES) {
-      this.cachedBytes += bytes.length
-      this.cache.set(hash, bytes)
+  startsWith(path: string, text: string): boolean {
+    if (this.look(path).kind === 'absent' || !this.stat(path)?.isFile()) return false
+    try {
+      const [first] = chunksOf(this.actual(path) as string)
+      return first?.toString('latin1', 0, text.length) === text
+    } catch {
+      return false // Its own plan names it as unreadable.
     }
-    return bytes
   }
 
-  keep(bytes: Buffer): string {
-    return this.content.put(bytes)
+  twinOf(path: string): string | undefined {
+    return typeof look(path) === 'object' ? otherSpelling(path) : undefined
+  }
+
+  isOpen(paths: readonly string[]): boolean {
+    return isInUse(paths.flatMap((path) => this.actual(path) ?? []))
+  }
+
+  assume(folders: ReadonlyMap<string, FileState>, renames: readonly Rename[]): void {
+    this.assumedFolders = folders
+    for (const { from, to } of renames) this.renamed.set(from, undefined).set(to, from)
+    const isAffected = (path: string): boolean => this.actual(path) !== path || folders.has(dirname(path))
+    for (const known of [this.stats, this.states, this.stamps])
+      for (const path of known.keys()) if (isAffected(path)) known.delete(path)
   }
 
   /** Refuses with `PLAN_STALE` unless the path is as it was looked at, and in the same folder: not beyond a new symlink. */
   check(path: string): void {
-    for (const each of [dirname(path), path])
-      if (!sameStamp(this.stamps.get(each) ?? 'absent', stampOf(look(each)))) throw new RewindError('PLAN_STALE', each)
+    for (const each of [dirname(path), path]) {
+      const was = this.stamps.get(each) ?? 'absent'
+      if (!sameStamp(was, stampOf(was === 'absent' ? find(each) : look(each))))
+        throw new RewindError('PLAN_STALE', each)
+    }
   }
 
-  // These three tell of our own changes. None takes a file's stamp afresh, which would accept a write just before.
+  // These tell of our own changes. None takes a file's stamp afresh, which would accept a write just before.
 
   linked(path: string): void {
     const stamp = this.stamps.get(path)
@@ -115,15 +155,34 @@ export class Disk implements Present {
     this.stamps.set(folder, stampOf(look(folder)))
   }
 
-  private capture(path: string): FileState {
-    const folder = dirname(path)
-    const above = folder === path ? 'folder' : this.look(folder).kind
-    if (above !== 'folder' && above !== 'unheld') return ABSENT
-    // Stamped first: a write in between then fails the check, where the other order would hide it.
-    const found = look(path)
-    const state = this.content.capture(path, found)
-    if ((state.kind === 'file' || state.kind === 'folder') && isOtherSpelling(path)) return ABSENT
-    this.stamps.set(path, stampOf(found))
+  /** Where the path's file is while the renames are only assumed. */
+  private actual(path: string): string | undefined {
+    const name = this.renamed.size > 0 ? [path, ...ancestorsOf(path)].find((each) => this.renamed.has(each)) : undefined
+    const source = name && this.renamed.get(name)
+    return name === undefined ? path : source && source + path.slice(name.length)
+  }
+
+  private found(path: string): Found {
+    if (!this.stats.has(path)) {
+      const folder = dirname(path)
+      const above = folder === path ? 'folder' : this.look(folder).kind
+      const actual = above === 'folder' || above === 'unheld' ? this.actual(path) : undefined
+      // Stamped before it is read: a write in between then fails the check, where the other order would hide it.
+      const found = actual === undefined ? undefined : find(actual)
+      this.stats.set(path, found)
+      this.stamps.set(path, stampOf(found))
+    }
+    return this.stats.get(path)
+  }
+
+  private identify(path: string): FileState {
+    const [found, actual] = [this.found(path), this.actual(path)]
+    if (found === undefined || actual === undefined) return ABSENT
+    const size = typeof found === 'object' && found.isFile() ? found.size : 0
+    const stores = size <= MAX_STORED_FILE && this.storedBytes + size <= MAX_STORED_BYTES
+    if (stores) this.storedBytes += size
+    const state = stores ? this.store.capture(actual, found) : this.store.identify(actual, found)
+    if (state.kind === 'file') this.contents.foundAt(state.hash, actual)
     return state
   }
 }

@@ -5,7 +5,8 @@ import { unlessMissing } from '../../platform/errno.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
 import { seal, unseal } from '../../platform/sealed-line.ts'
 import type { MoveKind } from '../../protocol/index.ts'
-import type { Flip, SessionRef, Write } from '../ledger/records.ts'
+import type { Operation, Rename, SessionRef, Write } from '../ledger/records.ts'
+import type { Rescued } from '../quarantine/displace.ts'
 
 /** What is left to do once the files are in place. */
 export interface DueMove {
@@ -20,15 +21,24 @@ export interface DueMove {
   readonly written: readonly string[]
   /** The agent may have changed more than is known. */
   readonly incomplete: boolean
+  /** What is left to do about each unit that stays, in English. */
+  readonly advice?: readonly string[]
 }
 
-export interface Intent {
-  readonly id: string
+/** All that an operation does, with what the ledger is told once it is done. */
+export interface Intent extends Omit<Operation, 'type' | 'time'> {
   readonly session: SessionRef
   /** The real path of the session's folder. */
   readonly root: string
-  readonly writes: readonly Write[]
-  readonly flips: readonly Flip[]
+  /** What comes before `writes`, which then name each path as it is after the renames. */
+  readonly moves?: {
+    readonly folders: readonly { readonly path: string; readonly mode: number }[]
+    readonly renames: readonly Rename[]
+    /** The operation's writes as the ledger needs them. */
+    readonly writes: readonly Write[]
+  }
+  /** The versions that go to the quarantine from the store. */
+  readonly rescued?: readonly Rescued[]
   /** Missing where only files move, as when one is put back from the quarantine. */
   readonly move?: DueMove
 }

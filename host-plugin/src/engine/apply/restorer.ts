@@ -1,19 +1,24 @@
+import { folderIdentity } from '../../platform/identity.ts'
+import { labelOf } from '../../platform/label.ts'
 import { realPath } from '../../platform/real-path.ts'
-import { assertSendable, type FileDiff, RewindError } from '../../protocol/index.ts'
+import { RewindError } from '../../protocol/index.ts'
 import type { Windows } from '../authorship/windows.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
+import { planRepositories } from '../git/plan.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
-import { hashesOf, type SessionRef } from '../ledger/records.ts'
-import { netChanges } from '../plan/net-changes.ts'
-import { type FileRequest, type FileView, type Planned, planFileSide } from '../plan/planner.ts'
+import type { SessionRef, Write } from '../ledger/records.ts'
+import { type FileRequest, type FileSide, type FileView, planFileSide } from '../plan/file-side.ts'
+import type { Quarantine } from '../quarantine/quarantine.ts'
+import { Contents } from './contents.ts'
 import { Disk } from './disk.ts'
-import type { DueMove } from './journal.ts'
+import type { DueMove, Intent } from './journal.ts'
 import type { CallControl, Transactions } from './transactions.ts'
 
 export interface ApplyRequest extends FileRequest {
   readonly move: Pick<DueMove, 'kind' | 'ref' | 'from' | 'operationId'>
-  /** The session's title, for the quarantine. */
+  /** The session's title, and the start of the message that the move is about, for the quarantine. */
   readonly title: string
+  readonly subject?: string
   /** Of the plan that the user saw, if they saw one. */
   readonly digest: string | undefined
 }
@@ -30,80 +35,97 @@ interface Parts {
   readonly content: ContentStore
   readonly ledgers: Ledgers
   readonly windows: Windows
+  readonly quarantine: Quarantine
   readonly transactions: Transactions
 }
 
-function viewOf({ digest, rows, units, coverage, notes }: Planned): FileView {
-  return { digest, rows, units, coverage, notes }
+function intentOf(session: SessionRef, root: string, move: DueMove, { plan, operation }: FileSide): Intent {
+  const folders = [...plan.folders].map(([path, state]) => ({
+    path,
+    mode: state.kind === 'folder' ? state.mode : 0o755,
+  }))
+  const moves = plan.renames.length > 0 ? { folders, renames: plan.renames, writes: operation.writes } : undefined
+  return { ...operation, id: move.operationId, session, root, writes: plan.writes, moves, rescued: plan.rescued, move }
+}
+
+/** The first path that one plan writes and the other does not, or not in the same way. */
+function firstDifference(shown: readonly Write[], now: readonly Write[]): string | undefined {
+  const keyOf = ({ path, before, after }: Write): string => JSON.stringify([path, before, after])
+  const only = (some: readonly Write[], others: readonly Write[]): string | undefined => {
+    const known = new Set(others.map(keyOf))
+    return some.find((write) => !known.has(keyOf(write)))?.path
+  }
+  return only(now, shown) ?? only(shown, now)
 }
 
 /** The file side of every move: shows it, and does it. */
 export class Restorer {
   private readonly parts: Parts
-  /** The rows of each session's latest preview, to name what has changed when its plan is stale. */
-  private readonly previewed = new Map<string, FileView['rows']>()
-  /** Of the latest preview. The next plan is most likely its apply, or the same with another tick. */
-  private previewDisk: Disk | undefined
+  /** The next plan is most likely the latest preview's apply, or the same with another tick, and reads the same bytes. */
+  private preview: { sessionId: string; contents: Contents; writes: readonly Write[] } | undefined
 
   constructor(parts: Parts) {
     this.parts = parts
   }
 
-  async changes(session: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
-    const { windows, ledgers, content } = this.parts
-    await windows.settled(session.id)
-    return netChanges(ledgers.history(session), realPath(session.cwd), groups, withLines ? content : undefined)
-  }
-
-  /** Serves what the session's records name, and what its plans named, for which the caller vouches. */
-  content(session: SessionRef, hash: string, vouched: boolean): Buffer {
-    const known = vouched || hashesOf(this.parts.ledgers.history(session).changes).includes(hash)
-    const bytes = known ? this.parts.content.read(hash) : undefined
-    if (!bytes) throw new RewindError('NO_SUCH_FILE', hash)
-    assertSendable(bytes.length)
-    return bytes
-  }
-
   async plan(session: SessionRef, request: FileRequest): Promise<FileView> {
-    const disk = new Disk(this.parts.content, this.previewDisk)
-    const view = viewOf(await this.planned(session, request, disk))
-    this.previewDisk = disk
-    this.previewed.set(session.id, view.rows)
+    const disk = this.diskFor(session)
+    const { view, plan } = await this.planned(session, request, disk)
+    this.preview = { sessionId: session.id, contents: disk.contents, writes: plan.writes }
     return view
   }
 
-  apply(session: SessionRef, request: ApplyRequest, watcher: CallControl): Promise<Applied> {
+  apply(session: SessionRef, request: ApplyRequest, control: CallControl): Promise<Applied> {
     const root = realPath(session.cwd)
     return this.parts.transactions.locked(root, async () => {
-      const disk = new Disk(this.parts.content, this.previewDisk)
-      this.previewDisk = undefined
-      const planned = await this.planned(session, request, disk)
-      const { writes, flips, disagreeing, incomplete } = planned
-      if (request.digest !== undefined && request.digest !== planned.digest) {
-        throw new RewindError('PLAN_STALE', this.firstDifference(session.id, planned) ?? root)
+      const [disk, preview] = [this.diskFor(session), this.preview]
+      this.preview = undefined
+      const side = await this.planned(session, request, disk)
+      const { view, plan, notice, whose } = side
+      if (request.digest !== undefined && request.digest !== view.digest) {
+        const path = preview?.sessionId === session.id ? firstDifference(preview.writes, plan.writes) : undefined
+        throw new RewindError('PLAN_STALE', path === undefined ? root : labelOf(root, path))
       }
-      this.previewed.delete(session.id)
-      const written = planned.rows.filter((row) => row.ticked).map((row) => row.label)
-      const due = { ...request.move, disagreeing, written, incomplete }
-      const operation = due.kind === 'undo' || due.kind === 'switch' ? due.kind : 'recall'
-      const intent = { id: due.operationId, session, root, writes, flips, move: due }
-      const quarantined = await this.parts.transactions.run(intent, disk, { title: request.title, operation }, watcher)
-      const removed = writes.filter(({ before, after }) => before.kind === 'file' && after.kind === 'absent')
-      return { view: viewOf(planned), due, quarantined, removed: removed.map(({ path }) => path) }
+      const due = { ...request.move, ...notice }
+      const operation = due.kind === 'undo' || due.kind === 'switch' || due.kind === 'revert' ? due.kind : 'recall'
+      const about = { title: request.title, subject: request.subject, operation, whose } as const
+      const quarantined = await this.parts.transactions.run(intentOf(session, root, due, side), disk, about, control)
+      const removed = side.operation.writes.filter(
+        ({ before, after }) => before.kind === 'file' && after.kind === 'absent',
+      )
+      return { view, due, quarantined, removed: removed.map(({ path }) => path) }
     })
   }
 
-  private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<Planned> {
-    const running = await this.parts.windows.catchUp(session.id)
-    return planFileSide(this.parts.ledgers.history(session), realPath(session.cwd), request, disk, running)
+  private diskFor(session: SessionRef): Disk {
+    const { content, quarantine } = this.parts
+    const earlier = this.preview?.sessionId === session.id ? this.preview.contents : undefined
+    return new Disk(content, new Contents(content, () => quarantine.contentsOf(session), earlier))
   }
 
-  private firstDifference(sessionId: string, { rows }: FileView): string | undefined {
-    const shown = this.previewed.get(sessionId) ?? []
-    const only = (some: FileView['rows'], others: FileView['rows']): string | undefined => {
-      const known = new Set(others.map((row) => JSON.stringify(row)))
-      return some.find((row) => !known.has(JSON.stringify(row)))?.label
-    }
-    return shown.length > 0 ? (only(rows, shown) ?? only(shown, rows)) : undefined
+  private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<FileSide> {
+    const { windows, ledgers, quarantine } = this.parts
+    const running = await windows.catchUp(session.id, request.reach.anchors)
+    const root = realPath(session.cwd)
+    return planFileSide(request, {
+      history: ledgers.history(session),
+      root,
+      folder: folderIdentity(session.cwd),
+      present: disk,
+      running,
+      changedBy: (path) => windows.changedBy(session, path),
+      planRepositories: async (steps, renames, blocked) => {
+        if (steps.length === 0) return []
+        const quarantines = quarantine.gitFoldersOf(session)
+        return planRepositories(steps, {
+          workspace: root,
+          options: request.options,
+          content: disk,
+          quarantines,
+          renames,
+          blocked,
+        })
+      },
+    })
   }
 }

@@ -1,16 +1,17 @@
-import { lstatSync, readFileSync, unlinkSync } from 'node:fs'
+import { lstatSync, unlinkSync } from 'node:fs'
 import { createFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { type FileState, sameState } from '../../protocol/index.ts'
 import { PERMISSIONS } from '../blobs/read-file.ts'
 import type { Write } from '../ledger/records.ts'
-import { planFiles } from '../plan/files.ts'
-import { displacedBy, tryLink } from '../quarantine/displace.ts'
+import { planExactly } from '../plan/path.ts'
+import { planWrites } from '../plan/writes.ts'
+import { copyOf, displacedBy, rescuedFiles, tryLink } from '../quarantine/displace.ts'
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import type { Disk } from './disk.ts'
 import type { Intent } from './journal.ts'
-import { stageFromStore, swap, temporaryOf } from './swap.ts'
+import { stageFile, swap, temporaryOf } from './swap.ts'
 
 function statOf(path: string) {
   return unlessMissing(() => lstatSync(fsPath(path)))
@@ -27,8 +28,8 @@ function isOurDoing({ before, after }: Write, now: FileState): boolean {
  * Takes back whatever part of an uncommitted operation was done, and can be run again if it is itself cut short.
  * A path that someone has changed since is left alone, and its displaced bytes stay in the quarantine.
  */
-export async function rollBack(
-  { id, session, root, writes }: Intent,
+export async function rollBackFiles(
+  { id, session, root, writes, rescued }: Intent,
   disk: Disk,
   quarantine: Quarantine,
 ): Promise<void> {
@@ -48,31 +49,32 @@ export async function rollBack(
   })
   for (const { path, before } of undone) {
     const original = originals.get(path)
-    // The store's copy may be damaged.
-    if (original && before.kind === 'file' && !disk.read(before.hash)) disk.keep(readFileSync(fsPath(original)))
+    // The store's copy may be damaged, and it has none of a large file.
+    if (original && before.kind === 'file') disk.contents.foundAt(before.hash, original)
   }
-  const turns = undone.map(({ path, before }) => ({ path, from: disk.look(path), to: before, flips: [] }))
-  const plan = planFiles(turns, disk, {})
-  await swap(plan.writes, {
+  const plan = planWrites(
+    undone.flatMap(({ path, before }) => planExactly(path, before, disk) ?? []),
+    disk,
+  )
+  await swap([...plan.writes.values()], {
     operationId: id,
     disk,
     async stage(write, temporary) {
       // The quarantined file is the original itself, with its times, and linking it back needs no room on the disk.
       const original = originals.get(write.path)
-      if (!original || write.after.kind !== 'file') await stageFromStore(write, temporary, disk)
+      if (!original || write.after.kind !== 'file') await stageFile(write, temporary, disk)
       else if (((statOf(original)?.mode ?? 0) & PERMISSIONS) !== write.after.mode || !tryLink(original, temporary))
-        await createFile(temporary, readFileSync(fsPath(original)), write.after.mode, statOf(write.path))
+        await createFile(temporary, copyOf(original), { mode: write.after.mode, owner: statOf(write.path) })
     },
   })
-  const restored = new Map(plan.writes.map((write) => [write.path, write.after]))
   const before = new Map(writes.map((write) => [write.path, write.before]))
   const isSpare = ({ path, kept }: { path: string; kept: string }): boolean =>
     !originals.has(path) ||
-    sameState(restored.get(path) ?? disk.look(path), before.get(path) as FileState) ||
+    sameState(plan.writes.get(path)?.after ?? disk.look(path), before.get(path) as FileState) ||
     isSameFile(path, kept)
   quarantine.remove(
     slot,
-    displaced.filter(isSpare).map(({ name }) => name),
+    [...displaced.filter(isSpare), ...rescuedFiles(root, rescued)].map(({ name }) => name),
   )
 }
 

@@ -1,16 +1,14 @@
 import { createHash } from 'node:crypto'
 import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { setTimeout as sleep, setImmediate as yieldToEvents } from 'node:timers/promises'
-import { createFile, eachOverlapped, syncFolders } from '../../platform/durable.ts'
-import { codeOf } from '../../platform/errno.ts'
+import { setImmediate as yieldToEvents } from 'node:timers/promises'
+import { createFile, eachOverlapped, syncFolders, whileLocked } from '../../platform/durable.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
 import { isModeOnly, type Write } from '../ledger/records.ts'
 import type { Disk } from './disk.ts'
 
 const OWNER_ALL = 0o700
-const LOCKED_RETRY_MS = [20, 50, 100, 200, 400, 800, 1600]
 const WRITES_PER_TURN = 200
 
 export interface SwapOptions {
@@ -31,28 +29,21 @@ export function temporaryOf(path: string, operationId: string): string {
   return join(dirname(path), `.dsh-rewind-${name}.tmp`)
 }
 
-/** Stages a file from the content store. It belongs to whoever owns the file that it replaces, or else its folder. */
-export async function stageFromStore({ path, before, after }: Write, temporary: string, disk: Disk): Promise<void> {
-  const bytes = after.kind === 'file' ? disk.read(after.hash) : undefined
-  if (!bytes || after.kind !== 'file') throw new RewindError('NO_SUCH_FILE', path)
+/** Stages a file's bytes. It belongs to whoever owns the file that it replaces, or else its folder. */
+export async function stageFile(
+  { path, before, after, earlierMtime }: Write,
+  temporary: string,
+  disk: Disk,
+): Promise<void> {
+  if (after.kind !== 'file') throw new RewindError('NO_SUCH_FILE', path)
+  const fill = (write: (bytes: Buffer) => void): void => {
+    if (!disk.copy(after.hash, write)) throw new RewindError('NO_SUCH_FILE', path)
+  }
   const owner =
     before.kind === 'file' || process.getuid?.() === 0
       ? lstatSync(fsPath(before.kind === 'file' ? path : dirname(path)))
       : undefined
-  await createFile(temporary, bytes, after.mode, owner)
-}
-
-/** Windows refuses to move a file while a scanner or an indexer has it open. */
-async function whileLocked(move: () => void): Promise<void> {
-  for (const wait of process.platform === 'win32' ? LOCKED_RETRY_MS : []) {
-    try {
-      return move()
-    } catch (error) {
-      if (!['EPERM', 'EBUSY', 'EACCES'].includes(codeOf(error) ?? '')) throw error
-      await sleep(wait)
-    }
-  }
-  move()
+  await createFile(temporary, fill, { mode: after.mode, owner, mtime: earlierMtime })
 }
 
 /** Makes the writes, which are sorted by path, checking each path just before. A file is replaced by one rename. */

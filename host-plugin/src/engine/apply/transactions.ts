@@ -1,20 +1,28 @@
 import { createHash } from 'node:crypto'
 import { codeOf } from '../../platform/errno.ts'
+import { namesIn } from '../../platform/io.ts'
 import type { Layout } from '../../platform/layout.ts'
 import { acquireLock } from '../../platform/lock.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
-import { messageOf, type Progress, type QuarantineSlot, RewindError } from '../../protocol/index.ts'
-import type { ActivityBoard } from '../authorship/activity-board.ts'
-import { type KnownWrites, madeBy } from '../authorship/known-writes.ts'
+import {
+  messageOf,
+  type Progress,
+  type QuarantinedFile,
+  type QuarantineSlot,
+  RewindError,
+} from '../../protocol/index.ts'
+import type { KnownWrites } from '../authorship/known-writes.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
+import { type ApplyContext, applyRepositories, rollBackRepositories } from '../git/apply.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
-import { hashesOf, type Write } from '../ledger/records.ts'
-import { displace, displacedBy, restrict } from '../quarantine/displace.ts'
+import { hashesOf, repositoryHashesOf, type Write } from '../ledger/records.ts'
+import { displace, displacedBy, rescuedFiles, restrict } from '../quarantine/displace.ts'
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import { Disk } from './disk.ts'
 import { type DueMove, type Intent, type Journal, Journals } from './journal.ts'
-import { rollBack } from './roll-back.ts'
-import { stageFromStore, swap } from './swap.ts'
+import { areRenamed, makeRenames, rollBackRenames } from './rename-back.ts'
+import { rollBackFiles } from './roll-back.ts'
+import { stageFile, swap } from './swap.ts'
 
 const LOCK_WAIT_MS = 15_000
 
@@ -28,9 +36,24 @@ interface Parts {
   readonly content: ContentStore
   readonly ledgers: Ledgers
   readonly quarantine: Quarantine
-  readonly shields: KnownWrites
-  readonly board: ActivityBoard
+  readonly knownWrites: KnownWrites
   onError(error: unknown): void
+}
+
+/** What the quarantine says of an operation. */
+type About = Pick<QuarantineSlot, 'title' | 'subject' | 'operation'> & {
+  readonly whose?: ReadonlyMap<string, QuarantinedFile['whose']>
+}
+
+function slotFor({ id, session, root, writes, rescued = [] }: Intent, { whose, ...about }: About) {
+  const earlier = rescuedFiles(root, rescued)
+  const files = [...displacedBy(root, writes).map((file) => ({ ...file, whose: whose?.get(file.path) })), ...earlier]
+  const before = new Map(writes.map((write) => [write.path, write.before]))
+  return {
+    slot: { ...about, sessionId: session.id, slot: id, cwd: session.cwd, time: Date.now(), files },
+    stateOf: (file: QuarantinedFile) =>
+      file.whose === 'earlier' ? rescued[earlier.indexOf(file)]?.state : before.get(file.path),
+  }
 }
 
 export function lockOf(root: string): string {
@@ -77,44 +100,42 @@ export class Transactions {
    * Makes the writes and commits, under the workspace's lock. Gives the number of files quarantined.
    * A journal with a move stays until `close`; after an error nothing has changed.
    */
-  async run(
-    intent: Intent,
-    disk: Disk,
-    about: Pick<QuarantineSlot, 'title' | 'operation'>,
-    watcher: CallControl,
-  ): Promise<number> {
+  async run(intent: Intent, disk: Disk, about: About, control: CallControl): Promise<number> {
     const { content, quarantine } = this.parts
-    const { id, session, root, writes } = intent
-    const files = displacedBy(root, writes)
-    const slot = { ...about, sessionId: session.id, slot: id, cwd: session.cwd, time: Date.now(), files }
+    const { id, writes, moves, repositories = [] } = intent
+    const { slot, stateOf } = slotFor(intent, about)
     const report = (phase: Progress['phase'], done: number): void => {
-      watcher.signal.throwIfAborted()
-      watcher.onProgress({ phase, done: Math.min(done, writes.length), total: writes.length })
+      control.signal.throwIfAborted()
+      control.onProgress({ phase, done: Math.min(done, writes.length), total: writes.length })
     }
     let journal: Journal = { id, owner: SELF, committed: false }
-    const end = this.announce(intent, writes)
+    const end = this.announce(intent, moves?.writes ?? writes)
     this.running.add(id)
     try {
       report('quarantining', 0)
       content.sync()
       this.journals.begin(intent)
-      const unsynced = files.length > 0 ? await displace(quarantine, slot, writes, disk) : []
-      report('restoring', 0)
-      const stage = (write: Write, temporary: string): Promise<void> => stageFromStore(write, temporary, disk)
-      await swap(writes, { operationId: id, disk, stage, unsynced, onProgress: (done) => report('restoring', done) })
-      watcher.signal.throwIfAborted()
+      await applyRepositories(repositories, this.gitContext(intent), async () => {
+        if (moves) await makeRenames(moves, disk)
+        const keepsAny = slot.files.length + repositories.length > 0
+        const unsynced = keepsAny ? await displace(quarantine, slot, stateOf, disk) : []
+        report('restoring', 0)
+        const stage = (write: Write, temporary: string): Promise<void> => stageFile(write, temporary, disk)
+        await swap(writes, { operationId: id, disk, stage, unsynced, onProgress: (done) => report('restoring', done) })
+      })
+      control.signal.throwIfAborted()
       journal = this.journals.commit(journal)
     } catch (cause) {
       await this.abandon(journal, intent, cause)
       if (cause instanceof RewindError) throw cause
-      throw new RewindError(watcher.signal.aborted ? 'CANCELLED' : 'WRITE_FAILED', messageOf(cause), { cause })
+      throw new RewindError(control.signal.aborted ? 'CANCELLED' : 'WRITE_FAILED', messageOf(cause), { cause })
     } finally {
       this.running.delete(id)
       end()
     }
     this.afterCommit(() => this.journals.sync())
     this.afterCommit(() => this.complete(journal, intent))
-    return files.length
+    return slot.files.length + namesIn(quarantine.gitFolderOf(slot)).length
   }
 
   /** The conversation has moved, durably. */
@@ -122,7 +143,8 @@ export class Transactions {
     const journal = { id: operationId, owner: SELF, committed: true }
     // The worker that committed it may have failed, or died, before the ledger had it.
     const intent = this.journals.read(journal)
-    if (intent && this.parts.ledgers.history(intent.session).epochOf(operationId) < 0) this.complete(journal, intent)
+    if (intent && this.parts.ledgers.history(intent.session).event(operationId) === undefined)
+      this.complete(journal, intent)
     this.parts.ledgers.flush()
     this.journals.close(journal)
   }
@@ -160,37 +182,67 @@ export class Transactions {
 
   /** The stored bytes that the journals of all processes need. */
   hashes(): string[] {
-    return this.journals.list().flatMap((journal) => hashesOf(this.journals.read(journal)?.writes ?? []))
+    const intents = this.journals.list().flatMap((journal) => this.journals.read(journal) ?? [])
+    return intents.flatMap((intent) => [...hashesOf(intent.writes), ...repositoryHashesOf(intent)])
   }
 
   /** Until the call of what it gives, no open window, here or in another process, takes these writes for an agent's. */
-  private announce({ id, root }: Intent, writes: readonly Write[]): () => void {
-    if (writes.length === 0) return () => {}
-    const lower = this.parts.shields.raise(writes.map(({ path }) => path))
-    const end = this.parts.board.begin({ sessionId: id, path: root }, 'edit')
-    return () => {
-      end(writes)
-      this.parts.shields.lowerSoon(() => this.afterCommit(() => lower(madeBy(writes))))
+  private announce({ session, root, repositories = [] }: Intent, writes: readonly Write[]): () => void {
+    if (writes.length + repositories.length === 0) return () => {}
+    const end = this.parts.knownWrites.begin(
+      session.id,
+      root,
+      writes.map(({ path }) => path),
+    )
+    return () => this.afterCommit(() => end(writes))
+  }
+
+  private gitContext({ id, session, root }: Intent): ApplyContext {
+    const { content, quarantine } = this.parts
+    const own = quarantine.gitFolderOf({ sessionId: session.id, slot: id })
+    return {
+      operationId: id,
+      workspace: root,
+      content,
+      quarantine: own,
+      get quarantines() {
+        return quarantine.gitFoldersOf(session).filter((folder) => folder !== own)
+      },
     }
   }
 
-  private complete(journal: Journal, { id, session, root, writes, flips, move }: Intent): void {
+  private complete(journal: Journal, intent: Intent): void {
     const { ledgers, quarantine } = this.parts
-    if (move && ledgers.history(session).epochOf(id) < 0)
-      ledgers.add(session, { type: 'operation', id, time: Date.now(), writes, flips })
-    this.afterCommit(() => restrict(quarantine, { sessionId: session.id, slot: id }, displacedBy(root, writes)))
+    const { id, session, root, writes, moves, renames, repositories, flips, owed, move } = intent
+    const recorded = { writes: moves?.writes ?? writes, renames, repositories, flips, owed }
+    if (move && !ledgers.history(session).event(id))
+      ledgers.add(session, { type: 'operation', id, time: Date.now(), ...recorded })
+    const slot = { sessionId: session.id, slot: id }
+    this.afterCommit(() => restrict(quarantine, slot, displacedBy(root, writes)))
+    // Git may have had nothing to displace.
+    if (repositories?.length) this.afterCommit(() => quarantine.remove(slot, []))
     if (!move) this.journals.close(journal)
   }
 
   private async takeBack(journal: Journal, intent: Intent): Promise<void> {
-    const reversed = intent.writes.map(({ path, before, after }) => ({ path, before: after, after: before }))
+    const reversed = (intent.moves ?? intent).writes.map(({ path, before, after }) => ({
+      path,
+      before: after,
+      after: before,
+    }))
     const end = this.announce(intent, reversed)
     await this.abandon(journal, intent, undefined).finally(end)
   }
 
   private async abandon(journal: Journal, intent: Intent, cause: unknown): Promise<void> {
     try {
-      await rollBack(intent, new Disk(this.parts.content), this.parts.quarantine)
+      const { content, quarantine } = this.parts
+      const { moves, repositories = [] } = intent
+      await rollBackRepositories(repositories, this.gitContext(intent), async () => {
+        if (!moves || areRenamed(moves)) await rollBackFiles(intent, new Disk(content), quarantine)
+        if (moves) await rollBackRenames(moves)
+      })
+      if (repositories.length > 0) quarantine.remove({ sessionId: intent.session.id, slot: intent.id }, [])
       this.journals.close(journal)
     } catch (error) {
       const causes = [cause, error].flatMap((each) => (each ? messageOf(each) : []))

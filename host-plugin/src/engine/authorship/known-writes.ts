@@ -80,16 +80,6 @@ export class KnownWrites {
     }
   }
 
-  /** For `Transactions`, until it calls `begin`. */
-  raise(paths: readonly string[]): (explained?: Explained) => void {
-    return this.expect(paths)
-  }
-
-  lowerSoon(lookAgain: () => void): void {
-    this.#due.push(lookAgain)
-    setTimeout(() => this.flush(), QUIET_MS)
-  }
-
   /** A tool must not start while a baseline still has what a move has replaced. */
   flush(): void {
     for (const lookAgain of this.#due.splice(0)) {

@@ -63,9 +63,7 @@ export class Saves {
     const stat = look(path)
     if (typeof stat !== 'object') return
     for (const session of this.ledgers.sessions()) {
-      const since = this.ledgers
-        .history(session)
-        .changes.filter(({ record }) => record.time >= Math.floor(stat.ctimeMs))
+      const since = this.ledgers.history(session).changesSince(Math.floor(stat.ctimeMs))
       const changeIds = since.filter(isSave).map(({ id }) => id)
       if (changeIds.length > 0) this.ledgers.add(session, { type: 'save', time: Date.now(), changeIds })
     }

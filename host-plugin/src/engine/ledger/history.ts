@@ -1,70 +1,137 @@
-import { type Doubt, sameState } from '../../protocol/index.ts'
+import type { Doubt } from '../../protocol/index.ts'
 import type { Change, ChangeRecord, LedgerEntry, Opening, Operation } from './records.ts'
 
+/** A recorded change, with what later entries have said of it. */
 export interface TrackedChange extends Change {
   readonly id: string
-  doubt?: Doubt
+  readonly anchor: string
   readonly record: ChangeRecord
-  /** How many operations came before it. */
-  readonly epoch: number
-  /** The operations that reverted it or applied it again, by their place in `History.operations`. */
-  readonly flips: { readonly epoch: number; readonly inEffect: boolean }[]
 }
 
-/** Whether a change was in the files once `epoch` operations had run. */
-export function inEffect(change: TrackedChange, epoch = Number.POSITIVE_INFINITY): boolean {
-  return change.flips.findLast((flip) => flip.epoch < epoch)?.inEffect ?? change.epoch <= epoch
+/** Something that the session did to the files, in its place among the others. */
+export interface Event<E extends ChangeRecord | Operation = ChangeRecord | Operation> {
+  readonly entry: E
+  /** Its index in `History.events`. */
+  readonly order: number
+  /** When it began: for a record, when its call did. */
+  readonly began: number
+  /** The same for all events in one folder, or in the folders that the session put in its place. Missing if not known. */
+  readonly lineage: number | undefined
+  /** The folders that could not be looked into. */
+  readonly blind: readonly string[]
+}
+
+interface Amendment {
+  readonly doubt: Doubt
+  readonly anchor: string | undefined
 }
 
 /** What a session's ledger adds up to. */
 export class History {
-  readonly records: ChangeRecord[] = []
   /** Oldest first. */
-  readonly changes: TrackedChange[] = []
-  readonly operations: Operation[] = []
+  readonly events: Event[] = []
   readonly openings: Opening[] = []
   readonly closed = new Set<string>()
   readonly provenCalls = new Set<string>()
   /** History up to this time was trimmed or damaged. */
   lostUntil = 0
+  /** How many events came before the last entry that was lost, or -1. */
+  lostAt = -1
+  lastBlind: readonly string[] | undefined
+  /** The identity of the session's folder when it was last seen. */
+  folder: string | undefined
 
-  private readonly byId = new Map<string, TrackedChange>()
+  private readonly byId = new Map<string, Event>()
+  /** By the id of the record, and then of the change. */
+  private readonly amendments = new Map<string, Map<string, Amendment>>()
+  private readonly anchors = new Map<string, { time: number; order: number }>()
+  private readonly lineages = new Map<string, number>()
+  private lineage: number | undefined
 
-  change(id: string): TrackedChange | undefined {
-    return this.byId.get(id)
+  /** The event of a record or an operation, or of the record that a change id names. */
+  event(id: string): Event | undefined {
+    return this.byId.get(id.split(':', 1)[0] as string)
   }
 
-  /** How many operations came before this one, or -1. */
-  epochOf(operationId: string): number {
-    return this.operations.findLastIndex((operation) => operation.id === operationId)
+  records(): Event<ChangeRecord>[] {
+    return this.events.filter((event): event is Event<ChangeRecord> => event.entry.type === 'record')
+  }
+
+  changesOf(record: ChangeRecord): TrackedChange[] {
+    const amended = this.amendments.get(record.id)
+    return record.changes.map((change, index) => {
+      const id = `${record.id}:${index}`
+      const { doubt, anchor = record.anchor } = amended?.get(id) ?? {}
+      return { ...change, doubt: change.doubt ?? doubt, id, anchor, record }
+    })
+  }
+
+  /** The changes that were recorded at `time` or later, oldest first. */
+  changesSince(time: number): TrackedChange[] {
+    return this.records().flatMap(({ entry }) => (entry.time >= time ? this.changesOf(entry) : []))
+  }
+
+  /** Every anchor that one of the record's changes has. */
+  anchorsOf(record: ChangeRecord): string[] {
+    const amended = [...(this.amendments.get(record.id)?.values() ?? [])]
+    return [...new Set([record.anchor, ...amended.flatMap(({ anchor }) => anchor ?? [])])]
+  }
+
+  /** How many events came before the first call under this anchor. */
+  orderOf(anchor: string): number {
+    return this.anchors.get(anchor)?.order ?? this.events.length
+  }
+
+  /** The lineage of the folder with this identity, if the session has worked in it. */
+  lineageOf(identity: string): number | undefined {
+    return identity === this.folder ? this.lineage : this.lineages.get(identity)
   }
 
   add(entry: LedgerEntry): void {
-    const epoch = this.operations.length
-    if (entry.type === 'open') this.openings.push(entry)
-    else if (entry.type === 'loss') this.lostUntil = Math.max(this.lostUntil, entry.time)
-    else if (entry.type === 'save') {
-      for (const change of entry.changeIds.flatMap((id) => this.byId.get(id) ?? [])) change.doubt ??= 'save'
-    } else if (entry.type === 'operation') {
-      const learnt = new Map(entry.writes.filter((write) => write.knownAs).map((write) => [write.path, write]))
-      for (const [id, inEffect] of entry.flips) {
-        const change = this.byId.get(id)
-        if (!change) continue
-        change.flips.push({ epoch, inEffect })
-        // Metadata does not outlast the file being written again, but the operation has read its bytes.
-        const { knownAs, before } = learnt.get(change.path) ?? {}
-        if (knownAs && sameState(knownAs, change.after)) Object.assign(change, { after: before })
-      }
-      this.operations.push(entry)
-    } else {
-      this.records.push(entry)
-      if (entry.closes) this.closed.add(entry.closes)
-      for (const call of entry.calls ?? []) this.provenCalls.add(call)
-      for (const [index, change] of entry.changes.entries()) {
-        const tracked = { ...change, id: `${entry.id}:${index}`, record: entry, epoch, flips: [] }
-        this.changes.push(tracked)
-        this.byId.set(tracked.id, tracked)
+    if ('anchor' in entry && entry.anchor !== undefined && !this.anchors.has(entry.anchor))
+      this.anchors.set(entry.anchor, { time: entry.time, order: this.events.length })
+    switch (entry.type) {
+      case 'open':
+        this.openings.push(entry)
+        break
+      case 'loss':
+        this.lostUntil = Math.max(this.lostUntil, entry.time)
+        this.lostAt = this.events.length
+        break
+      case 'folder':
+        this.folder = entry.identity
+        this.lineage = (entry.own ? this.lineage : this.lineages.get(entry.identity)) ?? this.events.length + 1
+        if (entry.identity) this.lineages.set(entry.identity, this.lineage)
+        break
+      case 'save':
+        for (const id of entry.changeIds) this.amend(id, { doubt: entry.doubt ?? 'save', anchor: entry.anchor })
+        break
+      case 'operation':
+        this.append(entry, entry.time, [])
+        break
+      case 'record': {
+        if (entry.closes) this.closed.add(entry.closes)
+        for (const call of entry.calls ?? []) this.provenCalls.add(call)
+        this.lastBlind = entry.blind ?? this.lastBlind
+        // The record that listed the folders may have been trimmed, and any of them may then be blind.
+        const blind = entry.stillBlind ? (this.lastBlind ?? ['.']) : (entry.blind ?? [])
+        this.append(entry, this.anchors.get(entry.anchor)?.time ?? entry.time, blind)
       }
     }
+  }
+
+  private append(entry: Event['entry'], began: number, blind: readonly string[]): void {
+    const event = { entry, order: this.events.length, began, lineage: this.lineage, blind }
+    this.events.push(event)
+    this.byId.set(entry.id, event)
+  }
+
+  private amend(changeId: string, amendment: Amendment): void {
+    const recordId = this.event(changeId)?.entry.id
+    if (recordId === undefined) return
+    const amended = this.amendments.get(recordId) ?? new Map<string, Amendment>()
+    const earlier = amended.get(changeId)
+    amended.set(changeId, { doubt: earlier?.doubt ?? amendment.doubt, anchor: amendment.anchor ?? earlier?.anchor })
+    this.amendments.set(recordId, amended)
   }
 }

@@ -1,12 +1,13 @@
 import { readdirSync, rmSync, statSync } from 'node:fs'
-import { join } from 'node:path'
-import { replaceFile, TEMPORARY } from '../../platform/durable.ts'
+import { basename, join } from 'node:path'
+import { TEMPORARY } from '../../platform/durable.ts'
 import { otherHolders } from '../../platform/holders.ts'
+import { folderIdentity } from '../../platform/identity.ts'
 import { fileNameOf, type Layout } from '../../platform/layout.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { History } from './history.ts'
-import { appendEntries, encodeEntries, readEntries, versionOf } from './ledger-file.ts'
-import { type Change, changesOf, hashesOf, type LedgerEntry, type SessionRef } from './records.ts'
+import { appendEntries, readEntries, readLines, replaceStart, versionOf } from './ledger-file.ts'
+import { type Change, changesOf, hashesOf, type LedgerEntry, repositoryHashesOf, type SessionRef } from './records.ts'
 
 const EXTENSION = '.log'
 const ABANDONED_MS = 60 * 60 * 1000
@@ -23,9 +24,42 @@ interface Ledger {
 
 /** A fork starts with its parent's history. Whether those changes are its own to revert is uncertain. */
 function inherited(entry: LedgerEntry): LedgerEntry {
-  const doubted = (change: Change): Change => ({ ...change, doubt: 'fork' })
-  if (entry.type === 'record') return { ...entry, changes: entry.changes.map(doubted) }
-  return entry.type === 'operation' ? { ...entry, writes: entry.writes.map(doubted) } : entry
+  const doubted = <T>(change: T): T => ({ ...change, doubt: 'fork' })
+  if (entry.type !== 'record' && entry.type !== 'operation') return entry
+  const repositories = entry.repositories?.map(doubted)
+  return entry.type === 'record'
+    ? { ...entry, repositories, changes: entry.changes.map(doubted) }
+    : { ...entry, repositories, writes: entry.writes.map(doubted) }
+}
+
+/** Whether the entry tells of what the session has just done, and so explains that its folder came or went. */
+function isOwnWork(entry: LedgerEntry): boolean {
+  if (entry.type !== 'record') return entry.type === 'operation'
+  return entry.changes.length > 0 ? entry.changes.every(({ doubt }) => !doubt) : entry.closes !== undefined
+}
+
+/** What one entry costs. */
+export interface EntryUsage {
+  readonly time: number
+  /** Of its line. */
+  readonly bytes: number
+  readonly isOperation: boolean
+  readonly writes: readonly Change[]
+  /** The other blobs that it needs. */
+  readonly hashes: readonly string[]
+}
+
+function* usageOf(file: string): Generator<EntryUsage> {
+  for (const { entry = { type: 'loss' as const, time: 0 }, start, end } of readLines(file)) {
+    const hashes = entry.type === 'record' || entry.type === 'operation' ? repositoryHashesOf(entry) : []
+    yield {
+      time: entry.time,
+      bytes: end - start,
+      isOperation: entry.type === 'operation',
+      writes: changesOf(entry),
+      hashes,
+    }
+  }
 }
 
 /** The change records of all sessions: one append-only file each. */
@@ -55,8 +89,13 @@ export class Ledgers {
   add(session: SessionRef, entry: LedgerEntry): void {
     // Nothing may fail for a session that has a window open, or its changes would be dropped and its call proved.
     const ledger = this.open.get(session.id) ?? this.load(session)
-    ledger.history.add(entry)
-    ledger.unwritten.push(entry)
+    const identity = folderIdentity(session.cwd)
+    const seen: LedgerEntry[] =
+      identity === ledger.history.folder ? [] : [{ type: 'folder', time: entry.time, identity, own: isOwnWork(entry) }]
+    for (const each of [...seen, entry]) {
+      ledger.history.add(each)
+      ledger.unwritten.push(each)
+    }
     if (this.scheduled) return
     this.scheduled = true
     setImmediate(() => {
@@ -93,8 +132,9 @@ export class Ledgers {
   *inventory(): Iterable<{ time: number; hashes: readonly string[]; pinned: boolean }> {
     this.flush()
     for (const { file, pinned } of this.files()) {
-      for (const entry of readEntries(file).entries) {
-        if (entry.type !== 'loss') yield { time: entry.time, hashes: hashesOf(changesOf(entry)), pinned }
+      for (const { entry } of readLines(file)) {
+        if (entry && entry.type !== 'loss' && entry.type !== 'folder')
+          yield { time: entry.time, hashes: hashesOf(changesOf(entry)), pinned }
       }
     }
   }
@@ -102,11 +142,40 @@ export class Ledgers {
   trim(before: number): void {
     this.flush()
     for (const { file, pinned } of this.files()) {
-      const { entries } = readEntries(file)
-      const last = entries.findLast((entry) => entry.time < before && entry.type !== 'loss')
-      if (pinned || !last) continue
-      replaceFile(file, encodeEntries([{ type: 'loss', time: last.time }, ...entries.slice(entries.indexOf(last) + 1)]))
+      if (pinned) continue
+      let cut: { length: number; kept: LedgerEntry[] } | undefined
+      let folder: LedgerEntry[] = []
+      for (const { entry, end } of readLines(file)) {
+        if (entry?.type === 'folder') folder = [entry]
+        else if (entry && entry.type !== 'loss' && entry.time < before)
+          cut = { length: end, kept: [{ type: 'loss', time: entry.time }, ...folder] }
+      }
+      if (cut) replaceStart(file, cut.length, cut.kept)
     }
+  }
+
+  /** Each ledger with its entries, read as a stream. One that another process holds cannot be trimmed. */
+  *usage(): Iterable<{ name: string; isHeld: boolean; entries: Iterable<EntryUsage> }> {
+    this.flush()
+    for (const { file, pinned } of this.files()) yield { name: basename(file), isHeld: pinned, entries: usageOf(file) }
+  }
+
+  /** Replaces a ledger's first `count` entries with one `loss`. It goes by position, as the clock may have stepped back. */
+  trimFirst(name: string, count: number, keepNewestOperation: boolean): void {
+    this.flush()
+    const file = join(this.layout.ledgers, name)
+    const lines = Array.from(readLines(file), ({ entry, end }) => ({
+      end,
+      type: entry?.type,
+      time: entry?.time ?? 0,
+      folder: entry?.type === 'folder' ? entry : undefined,
+    }))
+    const newest = keepNewestOperation ? lines.findLastIndex(({ type }) => type === 'operation') : -1
+    const cut = lines.slice(0, newest < 0 ? count : Math.min(count, newest))
+    if (cut.every(({ type }) => type === 'loss' || type === 'folder')) return
+    const time = cut.reduce((latest, line) => Math.max(latest, line.time), 0)
+    const folder = cut.findLast((line) => line.folder)?.folder
+    replaceStart(file, cut.at(-1)?.end ?? 0, [{ type: 'loss', time }, ...(folder ? [folder] : [])])
   }
 
   private *files(): Iterable<{ file: string; pinned: boolean }> {
@@ -140,10 +209,25 @@ export class Ledgers {
     return ledger
   }
 
-  private inheritance({ fork }: SessionRef): LedgerEntry[] {
+  private inheritance({ id, fork }: SessionRef): LedgerEntry[] {
     if (!fork) return []
     this.flush()
-    const { entries } = readEntries(this.fileOf(fork.parentId))
+    const file = fork.parentId ? this.fileOf(fork.parentId) : this.parentOf(id, fork.inherited ?? [])
+    const entries = file ? readEntries(file).entries : []
     return entries.filter((entry) => entry.time <= fork.time || entry.type === 'loss').map(inherited)
+  }
+
+  /** Later DSH does not say which session a fork came from. It is the one whose ledger has the newest of its anchors. */
+  private parentOf(sessionId: string, anchors: readonly string[]): string | undefined {
+    const ranks = new Map(anchors.map((anchor, rank) => [anchor, rank]))
+    let best = { file: undefined as string | undefined, rank: -1 }
+    for (const { file } of anchors.length > 0 ? this.files() : []) {
+      if (file === this.fileOf(sessionId)) continue
+      for (const { entry } of readLines(file)) {
+        const rank = entry?.type === 'record' ? (ranks.get(entry.anchor) ?? -1) : -1
+        if (rank > best.rank) best = { file, rank }
+      }
+    }
+    return best.file
   }
 }

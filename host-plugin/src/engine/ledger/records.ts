@@ -1,11 +1,12 @@
 import type { Doubt, FileState } from '../../protocol/index.ts'
+import { hashesOfChange, type RepositoryChange } from '../git/change.ts'
 
 /** A session as the worker knows it. A subagent has none: its changes belong to its root. */
 export interface SessionRef {
   readonly id: string
   readonly cwd: string
-  /** The session that it was forked from, and when. */
-  readonly fork?: { readonly parentId: string; readonly time: number }
+  /** The session that it was forked from, and when. Where DSH does not name it: the anchors inherited, oldest first. */
+  readonly fork?: { readonly parentId?: string; readonly time: number; readonly inherited?: readonly string[] }
 }
 
 /** A tool call, placed in its root session. */
@@ -26,6 +27,8 @@ export interface Write {
   readonly knownAs?: FileState
   /** The mtime that the file had as `before`, in ms. */
   readonly mtime?: number
+  /** In a change that takes another back: the mtime that the file had as `after`. */
+  readonly earlierMtime?: number
 }
 
 export interface Change extends Write {
@@ -37,6 +40,8 @@ export interface Rename {
   readonly from: string
   readonly to: string
 }
+
+export type RecordedRepositoryChange = RepositoryChange & { readonly doubt?: Doubt }
 
 /** A tool is about to write. Until a record closes it, what it wrote is unknown. */
 export interface Opening {
@@ -65,29 +70,75 @@ export interface ChangeRecord {
   readonly excluded?: readonly string[]
   /** Folders that could not be looked into. */
   readonly blind?: readonly string[]
+  /** Stands for the same `blind` as in the ledger's last record that has one. */
+  readonly stillBlind?: true
   /** The outermost paths that moved. What the scans cover of them is in `changes` too, as removed and as added. */
   readonly renames?: readonly Rename[]
+  readonly repositories?: readonly RecordedRepositoryChange[]
   /** The call ran outside DSH's sandbox. */
   readonly unsandboxed?: true
 }
 
-/** A change, as `<record id>:<index>`, and whether it is in effect from now on. */
-export type Flip = readonly [changeId: string, inEffect: boolean]
+/**
+ * Says whether a change is in the files from now on. Its id is `<record id>:<index>`, with `r` before the index of a
+ * rename and `g` before that of a repository's change. `<id>/<name>` says whether one hunk of it is taken back.
+ */
+export type Flip = readonly [changeId: string, on: boolean]
 
-/** What a recall, an undo or a switch did to the files. */
+/** One change that a move is to make, already turned round if it takes an earlier one back. */
+export interface Pending<T> {
+  /** Missing where only the ledger has to change. */
+  readonly change: T | undefined
+  /** What making it does to the ledger. */
+  readonly flips: readonly Flip[]
+  /** The id of the record or the operation that it comes from. */
+  readonly source: string
+  /** Higher ones are made first. It is negative for one that an earlier move left undone. */
+  readonly order: number
+  /** The user unticked it when it was first offered. */
+  readonly declined?: boolean
+}
+
+/** All that a move is to do, each list in order. */
+export interface PendingChanges {
+  readonly paths: readonly (Pending<Change> & { readonly path: string })[]
+  readonly renames: readonly Pending<Rename>[]
+  readonly repositories: readonly Pending<RecordedRepositoryChange>[]
+}
+
+/** What a move did to the files. */
 export interface Operation {
   readonly type: 'operation'
   readonly id: string
   readonly time: number
+  /** As in a record, what a rename carried stands here as removed and as added. */
   readonly writes: readonly Change[]
+  readonly renames?: readonly Rename[]
+  readonly repositories?: readonly RecordedRepositoryChange[]
   readonly flips: readonly Flip[]
+  /** What the switches and undos that led to this branch have left undone. */
+  readonly owed?: PendingChanges
 }
 
-/** These changes, recorded as the agent's, turned out to end in a save of the user's. */
+/** These changes turned out not to be the call's: they end in a save of the user's, or are a running process's. */
 export interface Save {
   readonly type: 'save'
   readonly time: number
   readonly changeIds: readonly string[]
+  /** `save`, where it is missing. */
+  readonly doubt?: Doubt
+  /** The node that they belong to instead. */
+  readonly anchor?: string
+}
+
+/** From here on, the session's folder is this one. */
+export interface FolderSeen {
+  readonly type: 'folder'
+  readonly time: number
+  /** Empty if there is no folder. */
+  readonly identity: string
+  /** The session itself made or removed it, so that earlier changes hold for it too. */
+  readonly own: boolean
 }
 
 /** Entries up to `time` may be missing. */
@@ -96,7 +147,7 @@ export interface Loss {
   readonly time: number
 }
 
-export type LedgerEntry = Opening | ChangeRecord | Operation | Save | Loss
+export type LedgerEntry = Opening | ChangeRecord | Operation | Save | FolderSeen | Loss
 
 export function recordId(): string {
   return crypto.randomUUID().slice(-12)
@@ -108,11 +159,23 @@ export function isModeOnly({ before, after }: Write): boolean {
   return before.kind === 'folder' && after.kind === 'folder'
 }
 
-export function changesOf(entry: LedgerEntry): readonly Change[] {
-  return entry.type === 'record' ? entry.changes : entry.type === 'operation' ? entry.writes : []
+/** The changes among `pending` that touch more than the ledger. */
+export function changesIn<T>(pending: readonly Pending<T>[] = []): T[] {
+  return pending.flatMap(({ change }) => (change ? [change] : []))
 }
 
-export function hashesOf(writes: readonly Write[]): string[] {
+/** The stored bytes that an entry needs for its repositories. */
+export function repositoryHashesOf(entry: Pick<Operation, 'repositories' | 'owed'>): string[] {
+  return [...(entry.repositories ?? []), ...changesIn(entry.owed?.repositories)].flatMap(hashesOfChange)
+}
+
+/** Every pair of states that an entry names. */
+export function changesOf(entry: LedgerEntry): readonly Change[] {
+  if (entry.type === 'operation') return entry.writes.concat(changesIn(entry.owed?.paths))
+  return entry.type === 'record' ? entry.changes : []
+}
+
+export function hashesOf(writes: readonly Pick<Write, 'before' | 'after'>[]): string[] {
   return writes.flatMap(({ before, after }) =>
     [before, after].flatMap((state) => (state.kind === 'file' ? state.hash : [])),
   )

@@ -1,23 +1,43 @@
 import type { FileDiff, FileState } from '../../protocol/index.ts'
-import type { Change } from '../ledger/records.ts'
-import type { Present } from './path.ts'
-import { countLines, MAX_TEXT_BYTES } from './text.ts'
+import { decode, editsOf, MAX_TEXT_BYTES } from './diff.ts'
+import type { Bytes } from './present.ts'
 
-const MAX_COUNTS_KEPT = 50_000
+/** What one answer may spend on counting, in bytes read: some tenths of a second. */
+const BUDGET = 24 * 1024 * 1024
+/** A file with more moved lines than this, such as one that was sorted, is not counted. */
+const MAX_MOVED_LINES = 300
+/** What finding that out costs, in the same unit. */
+const COST_OF_GIVING_UP = 512 * 1024
 const EMPTY = Buffer.alloc(0)
 
-/** A preview and its apply count the same lines. */
-const counts = new Map<string, FileDiff['lines']>()
+/** Counts the lines that the diffs of one answer add and remove, until its budget is spent. */
+export class LineCounter {
+  private readonly bytes: Bytes
+  private budget = BUDGET
 
-export function linesOf({ before, after }: Change, present: Pick<Present, 'read'>): FileDiff['lines'] {
-  const sides = [before, after]
-  if (sides.some((side) => (side.kind === 'file' ? side.size > MAX_TEXT_BYTES : side.kind !== 'absent')))
-    return undefined
-  const key = sides.map((side) => (side.kind === 'file' ? side.hash : '')).join()
-  if (!counts.has(key)) {
-    const [old, now] = sides.map((side: FileState) => (side.kind === 'file' ? present.read(side.hash) : EMPTY))
-    if (counts.size >= MAX_COUNTS_KEPT) counts.clear()
-    counts.set(key, old && now && countLines(old, now))
+  constructor(bytes: Bytes) {
+    this.bytes = bytes
   }
-  return counts.get(key)
+
+  /** Source is counted first, so that build output cannot use up the budget. */
+  counted<Diff extends FileDiff>(diffs: readonly Diff[]): Diff[] {
+    const sourceFirst = diffs.toSorted((a, b) => Number(a.ignored === true) - Number(b.ignored === true))
+    const lines = new Map(sourceFirst.map((diff) => [diff, this.count(diff.before, diff.after)]))
+    return diffs.map((diff) => ({ ...diff, lines: lines.get(diff) }))
+  }
+
+  private count(before: FileState, after: FileState): FileDiff['lines'] {
+    const sizes = [before, after].map((side) => (side.kind === 'file' ? side.size : side.kind === 'absent' ? 0 : NaN))
+    const cost = sizes.reduce((sum, size) => sum + size)
+    if (!(cost <= this.budget) || sizes.some((size) => size > MAX_TEXT_BYTES)) return undefined
+    this.budget -= cost
+    const [old, now] = [before, after].map((side) => decode(side.kind === 'file' ? this.bytes.read(side.hash) : EMPTY))
+    if (!old || !now) return undefined
+    const edits = editsOf(old.lines, now.lines, MAX_MOVED_LINES)
+    if (!edits) this.budget -= COST_OF_GIVING_UP
+    return edits?.reduce(
+      (sum, edit) => ({ added: sum.added + edit.lines.length, removed: sum.removed + edit.end - edit.start }),
+      { added: 0, removed: 0 },
+    )
+  }
 }

@@ -1,30 +1,42 @@
-import { labelOf } from '../../platform/label.ts'
-import { type FileDiff, sameState } from '../../protocol/index.ts'
-import type { History } from '../ledger/history.ts'
-import type { Change } from '../ledger/records.ts'
-import { linesOf } from './line-counts.ts'
-import type { Present } from './path.ts'
+import { type FileState, sameState } from '../../protocol/index.ts'
+import type { History, TrackedChange } from '../ledger/history.ts'
+import { follow, legsOf } from './goal.ts'
+import type { Bytes } from './present.ts'
 
-/** The net change of each path, for each group of anchors. Lines are counted where `present` is given. */
-export function netChanges(
-  history: History,
-  root: string,
-  groups: readonly string[][],
-  present?: Pick<Present, 'read'>,
-): FileDiff[][] {
-  const nets = groups.map(() => new Map<string, Change>())
-  const netOf = new Map(groups.flatMap((anchors, index) => anchors.map((anchor) => [anchor, nets[index]])))
-  for (const { path, before, after, doubt, record } of history.changes) {
-    const net = netOf.get(record.anchor)
-    const earlier = net?.get(path)
-    net?.set(path, { path, before: earlier?.before ?? before, after, doubt: earlier?.doubt ?? doubt })
+/** The list of a session's messages asks for every net change, so only small files are merged for it. */
+const MAX_MERGED_BYTES = 1024 * 1024
+
+export type NetChange = Pick<TrackedChange, 'id' | 'path' | 'before' | 'after' | 'doubt'>
+
+/** `runs` are one path's changes, oldest first, with someone else's work between each two. */
+function netOf(runs: readonly NetChange[], bytes: Bytes): NetChange {
+  const [first, { after }] = [runs[0] as NetChange, runs.at(-1) as NetChange]
+  const doubt = runs.find((run) => run.doubt)?.doubt
+  const merges = runs.length > 1 && !doubt && after.kind === 'file' && after.size <= MAX_MERGED_BYTES
+  const back = merges && legsOf(runs.map((run) => ({ before: run.after, after: run.before })).reverse())
+  // The user's lines then stand on both sides, and the diff shows the agent's alone.
+  return { ...first, after, doubt, before: (back && follow(back, after, bytes).state) || first.before }
+}
+
+/** What the agent did to each file, for each group of anchors, sorted by path. */
+export function netChanges(history: History, groups: readonly (readonly string[])[], bytes: Bytes): NetChange[][] {
+  const nets = groups.map(() => new Map<string, NetChange[]>())
+  const byAnchor = new Map(groups.flatMap((anchors, index) => anchors.map((anchor) => [anchor, nets[index]])))
+  for (const { entry } of history.records()) {
+    if (!history.anchorsOf(entry).some((anchor) => byAnchor.has(anchor))) continue
+    for (const { id, path, before, after, doubt, anchor } of history.changesOf(entry)) {
+      const runs = byAnchor.get(anchor)?.get(path) ?? []
+      const last = runs.at(-1)
+      if (last && sameState(last.after, before)) runs[runs.length - 1] = { ...last, after, doubt: last.doubt ?? doubt }
+      else runs.push({ id, path, before, after, doubt })
+      byAnchor.get(anchor)?.set(path, runs)
+    }
   }
-  const isOfFile = ({ before, after }: Change): boolean =>
-    [before, after].some(({ kind }) => kind !== 'absent' && kind !== 'folder')
+  const isFile = ({ kind }: FileState): boolean => kind !== 'absent' && kind !== 'folder'
   return nets.map((net) =>
     [...net.values()]
-      .filter((change) => isOfFile(change) && !sameState(change.before, change.after))
-      .sort((a, b) => (a.path < b.path ? -1 : 1))
-      .map((change) => ({ ...change, label: labelOf(root, change.path), lines: present && linesOf(change, present) })),
+      .map((runs) => netOf(runs, bytes))
+      .filter(({ before, after }) => (isFile(before) || isFile(after)) && !sameState(before, after))
+      .sort((a, b) => (a.path < b.path ? -1 : 1)),
   )
 }

@@ -1,107 +1,202 @@
-import { createHash } from 'node:crypto'
+import { extname } from 'node:path'
 import { labelOf } from '../../platform/label.ts'
-import { type Coverage, type Note, nameSome, type PlanOptions, type PlanRow, type Unit } from '../../protocol/index.ts'
-import { gitHead } from '../git/head.ts'
+import { ancestorsOf } from '../../platform/paths.ts'
+import { runInSlices } from '../../platform/slices.ts'
+import type { FileState, PlanOptions, Unit } from '../../protocol/index.ts'
+import type { RepositoryChange } from '../git/change.ts'
+import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
 import type { History } from '../ledger/history.ts'
-import { coverageOf, leftBehind, unique, unproven } from './coverage.ts'
-import { type FilePlan, planFiles } from './files.ts'
-import { linesOf } from './line-counts.ts'
-import type { Present } from './path.ts'
-import { type ChangeSelection, driftedPaths, selectTurns } from './selection.ts'
+import { changesIn, type Flip, type PendingChanges, type Rename, type Write } from '../ledger/records.ts'
+import { account } from './accounting.ts'
+import { planDatabases } from './databases.ts'
+import { dependencyUnits } from './dependencies.ts'
+import { lostVersions } from './lost-versions.ts'
+import { type Choice, choicesIn, type PathPlan, planPath } from './path.ts'
+import type { Present } from './present.ts'
+import { type Chain, Renames, unitIdOf } from './renames.ts'
+import { missedGoals } from './verdict.ts'
+import { planWrites, resultOf, type TreePlan } from './writes.ts'
 
-export interface FileRequest {
-  readonly reach: ChangeSelection
+/** A compiler's output, also where no git repository says so. */
+const OBJECT_FILES = new Set(['.o', '.obj', '.class'])
+
+export interface PlanContext {
+  readonly history: History
+  /** The real path of the session's folder. */
+  readonly root: string
   readonly options: PlanOptions
-  /** The agent's files are not this machine's. */
-  readonly remote: boolean
+  readonly present: Present
+  /** The excluded paths that the selected calls changed. */
+  readonly excluded: readonly string[]
+  planRepositories(
+    steps: readonly RepositoryStep[],
+    renames: readonly Rename[],
+    blocked: ReadonlySet<string>,
+  ): Promise<RepositoryPlan[]>
 }
 
-/** The files' share of a plan. */
-export interface FileView {
-  /** Differs whenever the rows or the writes do. */
-  readonly digest: string
-  readonly rows: PlanRow[]
-  readonly units: Unit[]
-  readonly coverage: Coverage
-  readonly notes: Note[]
+/** What a move does to the files, in the order that it does it, and what that leaves. */
+export interface FilePlan {
+  readonly repositories: readonly RepositoryChange[]
+  /** The folders to make for `renames`. */
+  readonly folders: ReadonlyMap<string, FileState>
+  readonly renames: readonly Rename[]
+  /** The versions that the agent destroyed, and that go to the quarantine. */
+  readonly rescued: readonly { readonly path: string; readonly state: FileState }[]
+  readonly writes: readonly Write[]
+
+  readonly tree: TreePlan
+  readonly units: readonly Unit[]
+  readonly missed: readonly PathPlan[]
+  readonly ignored: ReadonlySet<string>
+  /** For the ledger. */
+  readonly recorded: {
+    readonly writes: readonly Write[]
+    readonly renames: readonly Rename[]
+    readonly flips: readonly Flip[]
+  }
+  readonly left: PendingChanges
 }
 
-export interface Planned extends FileView, Pick<FilePlan, 'writes' | 'flips'> {
-  /** The labels of the paths in which files and conversation will disagree. */
-  readonly disagreeing: string[]
-  /** The agent may have changed more than is known. */
-  readonly incomplete: boolean
-}
+type Groups = Map<string, PendingChanges['paths'][number][]>
 
-function notesOf(history: History, root: string, reach: ChangeSelection, strays: readonly string[]): Note[] {
-  const anchors = new Set(reach.anchors)
-  const notes: Note[] = []
-  const then = history.openings.find(({ anchor, head }) => head && anchors.has(anchor))?.head
-  const now = then && gitHead(root)
-  const short = (head = '?'): string => (head.startsWith('refs/') ? head : head.slice(0, 8))
-  if (then !== now) notes.push({ kind: 'head-moved', subject: `${short(then)} → ${short(now)}` })
-  const excluded = unique(history.records.flatMap((record) => (anchors.has(record.anchor) && record.excluded) || []))
-  if (excluded.length > 0)
-    notes.push({ kind: 'excluded-changed', subject: nameSome(excluded.map((path) => labelOf(root, path))) })
-  if (strays.length > 0) notes.push({ kind: 'process-running', subject: nameSome(strays) })
-  return notes
-}
-
-/** Everything about the files that a preview shows and its apply does. `running` is what the session has left running. */
-export function planFileSide(
-  history: History,
-  root: string,
-  { reach, options, remote }: FileRequest,
+/** A large plan takes seconds, and other sessions' calls wait for this thread. */
+function* planPaths(
+  groups: Groups,
   present: Present,
-  running: { live: readonly string[]; strays: readonly string[] },
-): Planned {
-  const label = (path: string): string => labelOf(root, path)
-  const turns = remote ? [] : selectTurns(history, reach)
-  const unknown = unproven(history, reach, running.live, label)
-  if (!turns && !unknown.some(({ kind }) => kind === 'trimmed'))
-    unknown.push({ kind: 'trimmed', subjects: [], tools: [] })
-  if (remote && unknown.length > 0)
-    unknown.splice(0, unknown.length, {
-      kind: 'remote',
-      subjects: [],
-      tools: unique(reach.calls.map(({ tool }) => tool)),
-    })
-  let files = planFiles(turns ?? [], present, options)
-  let coverage = coverageOf(files, unknown, label)
-  let disagreeing = [...leftBehind(files).values()].flat().map(({ path }) => path)
-  if (options.scope === 'chat') {
-    disagreeing = files.rows.map(({ path }) => path)
-    files = { rows: [], writes: [], flips: [], doubted: [] }
-    const nothingLeft = disagreeing.length + unknown.length === 0
-    coverage = nothingLeft
-      ? coverage
-      : { verdict: 'none', reasons: [{ kind: 'chat-only', subjects: disagreeing.map(label), tools: [] }] }
-  } else if (options.scope === 'files') disagreeing = files.rows.filter((row) => row.ticked).map(({ path }) => path)
-  if (options.scope !== 'files') disagreeing = disagreeing.concat(driftedPaths(history, reach))
-  const rows = files.rows.map(({ path, before, after, action, ticked, obstacle, doubt }) => {
-    return {
-      path,
-      label: label(path),
-      before,
-      after,
-      action,
-      ticked,
-      obstacle,
-      doubt,
-      lines: linesOf({ path, before, after }, present),
-    }
+  choose: (path: string) => Choice,
+): Generator<void, Map<string, PathPlan>> {
+  const plans = new Map<string, PathPlan>()
+  for (const [path, pending] of groups) {
+    const plan = planPath(path, pending, present, choose(path))
+    if (plan) plans.set(path, plan)
+    yield
+  }
+  return plans
+}
+
+/** The unit of each rename. The files of one that stays are left with it. */
+function renameUnits(renames: Renames, plans: Map<string, PathPlan>, { history, root }: PlanContext): Map<Chain, Unit> {
+  const below = new Map<string, PathPlan[]>()
+  for (const plan of renames.piecemeal.length + renames.unticked.length > 0 ? plans.values() : [])
+    for (const name of [plan.path, ...ancestorsOf(plan.path)]) below.get(name)?.push(plan) ?? below.set(name, [plan])
+  const membersOf = ({ names }: Chain): PathPlan[] => names.flatMap((name) => below.get(renames.finalPath(name)) ?? [])
+  const began = ({ pending }: Chain): number => history.event(pending.at(-1)?.source ?? '')?.began ?? 0
+  const split = renames.piecemeal.filter((chain) => renames.wouldSplit(chain, membersOf(chain), began(chain)))
+  const unitOf = (chain: Chain, state: Pick<Unit, 'ticked' | 'tickable'>): [Chain, Unit] => [
+    chain,
+    { kind: 'rename', id: unitIdOf(chain), label: labelOf(root, chain.from), to: labelOf(root, chain.to), ...state },
+  ]
+  for (const chain of [...split, ...renames.unticked])
+    for (const plan of membersOf(chain)) plans.set(plan.path, { ...plan, ticked: false, unit: unitIdOf(chain) })
+  return new Map([
+    ...renames.direct
+      .filter(({ from, to }) => from !== to)
+      .map((chain) => unitOf(chain, { ticked: true, tickable: true })),
+    ...renames.unticked.map((chain) => unitOf(chain, { ticked: false, tickable: true })),
+    ...split.map((chain) => unitOf(chain, { ticked: false, tickable: false })),
+  ])
+}
+
+/** Plans the paths beside the repositories, whose units take in the files that git wrote. */
+async function planTree(
+  pending: PendingChanges,
+  renames: Renames,
+  repositories: RepositoryPlan[],
+  context: PlanContext,
+) {
+  const { history, root, present, options } = context
+  const choose = choicesIn(options)
+  const stays = ({ source, path }: PendingChanges['paths'][number]): boolean =>
+    repositories.some((repository) => repository.stays.get(source)?.has(path))
+  const unitOf = new Map(
+    repositories.flatMap(({ unit, brought }) =>
+      unit ? brought.map((path) => [renames.finalPath(path), unit.id] as const) : [],
+    ),
+  )
+  const groups = renames.regroup(pending.paths.filter((each) => !stays(each)))
+  const plans = await runInSlices(planPaths(groups, present, (path) => choose(unitOf.get(path) ?? path)))
+  for (const [path, plan] of plans) if (unitOf.has(path)) plans.set(path, { ...plan, unit: unitOf.get(path) })
+  const chains = renameUnits(renames, plans, context)
+  const recordedAt = (plan: PathPlan): number => history.event(plan.pending[0]?.source ?? '')?.entry.time ?? 0
+  const databases = planDatabases(plans, { present, choose, recordedAt, label: (path) => labelOf(root, path) })
+  const removed = new Set(repositories.flatMap(({ removes }) => removes.map((path) => renames.finalPath(path))))
+  return { groups, chains, databases, tree: planWrites(plans.values(), present, removed) }
+}
+
+/** Build output gets its earlier mtime back, and source the present time, so that no build takes old output for new. */
+function withTimes(write: Write, plan: PathPlan | undefined, isOutput: boolean, present: Present): Write {
+  const mtime = write.before.kind === 'file' ? present.stat(write.path)?.mtimeMs : undefined
+  const earlierMtime = isOutput && plan?.action !== 'merge' ? changesIn(plan?.pending).at(-1)?.earlierMtime : undefined
+  return { ...write, mtime, earlierMtime }
+}
+
+/** Works out what the pending changes make of the files as they are now. */
+export async function planFiles(pending: PendingChanges, context: PlanContext): Promise<FilePlan> {
+  const { history, root, present, options } = context
+  const renames = new Renames(pending.renames, pending.paths, present, choicesIn(options))
+  const steps = new Map(
+    pending.repositories.flatMap((each) => {
+      const { change, source: id, declined } = each
+      return change ? [[{ id, change, uncertain: change.doubt !== undefined || declined }, each] as const] : []
+    }),
+  )
+
+  // A repository goes back only with every file that git wrote. One whose file cannot is left, and the rest planned anew.
+  const blocked = new Set<string>()
+  let repositories: RepositoryPlan[]
+  let planned: Awaited<ReturnType<typeof planTree>>
+  let missed: PathPlan[]
+  let count: number
+  do {
+    count = blocked.size
+    repositories = await context.planRepositories([...steps.keys()], renames.moves, blocked)
+    planned = await planTree(pending, renames, repositories, context)
+    missed = missedGoals(planned.tree)
+    for (const { unit } of repositories)
+      if (unit?.ticked && missed.some((plan) => plan.unit === unit.id)) blocked.add(unit.id)
+  } while (blocked.size > count)
+  const { groups, chains, databases, tree } = planned
+
+  const ignored = present.ignored(tree.plans.keys())
+  const isOutput = (path: string): boolean => ignored.has(path) || OBJECT_FILES.has(extname(path))
+  const writes = [...tree.writes.values()].map((write) =>
+    withTimes(write, tree.plans.get(write.path), isOutput(write.path), present),
+  )
+  const dependencies = dependencyUnits({
+    root,
+    present,
+    writes: tree.writes,
+    removed: context.excluded.filter((path) => !present.stat(renames.finalPath(path))),
+    label: (path) => labelOf(root, path),
+    began: (path) => history.event(groups.get(path)?.at(-1)?.source ?? '')?.began ?? 0,
   })
+  const rescued = [...groups].flatMap(([path, group]) => {
+    const plan = tree.plans.get(path)
+    if (databases.some(({ id }) => id === plan?.unit) || (plan?.action === 'uncertain' && !plan.ticked)) return []
+    const kept = (): FileState[] => (plan ? [plan.before, resultOf(tree, plan)] : [present.look(path)])
+    return lostVersions(changesIn(group), plan?.goal.legs ?? [], kept, present).flatMap((state) =>
+      state.kind === 'file' && !present.has(state.hash) ? [] : { path, state },
+    )
+  })
+
+  const { flips, left } = account(pending, { groups, tree, chains, repositories, steps }, options)
+  const direct = new Set(renames.direct.flatMap((chain) => chain.pending))
   return {
-    digest: createHash('sha256')
-      .update(JSON.stringify([rows, files.writes, coverage]))
-      .digest('hex'),
-    rows,
-    units: [],
-    coverage,
-    notes: notesOf(history, root, reach, running.strays),
-    writes: files.writes,
-    flips: files.flips,
-    disagreeing: unique(disagreeing).map(label),
-    incomplete: options.scope !== 'files' && unknown.length > 0,
+    repositories: repositories.flatMap(({ write }) => write ?? []),
+    folders: renames.folders,
+    renames: renames.moves,
+    rescued,
+    writes,
+    tree,
+    units: [...repositories.flatMap(({ unit }) => unit ?? []), ...chains.values(), ...databases, ...dependencies],
+    missed,
+    ignored,
+    recorded: {
+      writes: renames.recorded(tree, writes, groups),
+      renames: changesIn(pending.renames.filter((each) => direct.has(each))),
+      flips,
+    },
+    left,
   }
 }

@@ -1,6 +1,18 @@
-import { ABSENT, type Doubt, type FileState } from '../../protocol/index.ts'
-import { type History, inEffect, type TrackedChange } from '../ledger/history.ts'
-import type { Flip } from '../ledger/records.ts'
+import { resolve } from 'node:path'
+import { isInside } from '../../platform/paths.ts'
+import { RewindError, sameState } from '../../protocol/index.ts'
+import { reverseChange } from '../git/change.ts'
+import type { History } from '../ledger/history.ts'
+import {
+  type Change,
+  changesIn,
+  type Operation,
+  type Pending,
+  type PendingChanges,
+  type RecordedRepositoryChange,
+  type Rename,
+} from '../ledger/records.ts'
+import { type Kind, type Stretch, wayBack } from './way-back.ts'
 
 /** What a move asks of the files, in the ledger's terms. */
 export interface ChangeSelection {
@@ -19,73 +31,157 @@ export interface ChangeSelection {
   readonly line?: number
 }
 
-/** One change of one path, to be made in this direction. */
-export interface PathChange {
-  readonly path: string
-  readonly from: FileState
-  readonly to: FileState
-  readonly doubt?: Doubt
-  readonly tool?: string
-  /** What making it does to the ledger. */
-  readonly flips: readonly Flip[]
-}
+export type PendingPath = PendingChanges['paths'][number]
 
-function turnOf({ id, path, before, after, doubt, record }: TrackedChange, forward: boolean): PathChange {
-  const [from, to] = forward ? [before, after] : [after, before]
-  return { path, from, to, doubt, tool: record.tool, flips: [[id, forward]] }
-}
+export const NOTHING: PendingChanges = { paths: [], renames: [], repositories: [] }
 
-/** Reverts what is in effect and not wanted, newest first, then applies what is wanted and not in effect. */
-function turnsTo(history: History, wanted: (change: TrackedChange) => boolean): PathChange[] {
-  const differing = history.changes.filter((change) => inEffect(change) !== wanted(change))
-  return [
-    ...differing
-      .filter((change) => inEffect(change))
-      .reverse()
-      .map((change) => turnOf(change, false)),
-    ...differing.filter((change) => !inEffect(change)).map((change) => turnOf(change, true)),
-  ]
-}
-
-/** Reverses what an operation really wrote, which is how undoing `--exact` returns the user's version. */
-function undoTurns(history: History, epoch: number): PathChange[] {
-  const { writes = [], flips = [] } = history.operations[epoch] ?? {}
-  const flipsOf = Map.groupBy(flips, ([id]) => history.change(id)?.path ?? '')
-  const reversed = (path: string): Flip[] => (flipsOf.get(path) ?? []).map(([id, on]) => [id, !on])
-  const written = new Set(writes.map((write) => write.path))
-  const unwritten = [...flipsOf.keys()].filter((path) => !written.has(path))
-  return [
-    ...writes.map(({ path, before, after, doubt }) => ({
+function pathChanges(history: History): Kind<Change> {
+  return {
+    letter: '',
+    recorded: (record) => history.changesOf(record),
+    written: ({ writes }) => writes,
+    keyOf: ({ path }) => path,
+    reverse: ({ path, before, after, doubt, mtime }) => ({
       path,
-      from: after,
-      to: before,
+      before: after,
+      after: before,
       doubt,
-      flips: reversed(path),
-    })),
-    ...unwritten.map((path) => ({ path, from: ABSENT, to: ABSENT, flips: reversed(path) })),
-  ]
+      earlierMtime: mtime,
+    }),
+  }
 }
 
-/** The turns that take the files where `reach` wants them, in order. `undefined` if the ledger has lost the way. */
-export function selectTurns(history: History, reach: ChangeSelection): PathChange[] | undefined {
-  if (reach.kind === 'none') return []
-  if (reach.kind === 'recall') {
-    const anchors = new Set(reach.anchors)
-    return turnsTo(history, (change) => inEffect(change) && !anchors.has(change.record.anchor))
+const RENAMES: Kind<Rename> = {
+  letter: 'r',
+  recorded: ({ renames = [] }) => renames,
+  written: ({ renames = [] }) => renames,
+  keyOf: ({ from, to }) => [from, to].sort().join('\0'),
+  reverse: ({ from, to }) => ({ from: to, to: from }),
+}
+
+const REPOSITORIES: Kind<RecordedRepositoryChange> = {
+  letter: 'g',
+  recorded: ({ repositories = [] }) => repositories,
+  written: ({ repositories = [] }) => repositories,
+  keyOf: ({ identity }) => identity,
+  reverse: reverseChange,
+}
+
+/** The sort is stable, so that the changes of one thing keep their order. */
+export function inOrder<P extends Pending<unknown>>(pending: Iterable<P>): P[] {
+  return [...pending].sort((a, b) => b.order - a.order)
+}
+
+function operationsOf(history: History, start: number, end?: number): Operation[] {
+  return history.events.slice(start, end).flatMap(({ entry }) => (entry.type === 'operation' ? entry : []))
+}
+
+/** A record knows a file by its metadata alone when the store has no room. An operation that moved it has its hash. */
+function withLearntHashes(history: History, start: number, paths: PendingPath[]): PendingPath[] {
+  if (!paths.some(({ change }) => change?.before.kind === 'unheld')) return paths
+  const learnt = operationsOf(history, start).flatMap(({ writes }) => writes.filter(({ knownAs }) => knownAs))
+  const byPath = Map.groupBy(learnt, ({ path }) => path)
+  return paths.map((pending) => {
+    const { change } = pending
+    const write = change && byPath.get(change.path)?.find(({ knownAs }) => knownAs && sameState(knownAs, change.before))
+    return write ? { ...pending, change: { ...change, before: write.before } } : pending
+  })
+}
+
+function goBack(history: History, stretch: Stretch): PendingChanges {
+  const paths = [...wayBack(history, stretch, pathChanges(history))].flatMap(([path, way]) =>
+    way.map((pending) => ({ ...pending, path })),
+  )
+  return {
+    paths: withLearntHashes(history, stretch.start, paths),
+    renames: inOrder([...wayBack(history, stretch, RENAMES).values()].flat()),
+    repositories: inOrder([...wayBack(history, stretch, REPOSITORIES).values()].flat()),
   }
-  const epoch = history.epochOf(reach.before ?? '')
-  if (epoch < 0) return undefined
-  if (reach.kind === 'switch') return turnsTo(history, (change) => inEffect(change, epoch))
-  const afterIt = (change: TrackedChange): boolean => change.epoch <= epoch && inEffect(change, epoch + 1)
-  return [...turnsTo(history, afterIt), ...undoTurns(history, epoch)]
+}
+
+/** Applies `each` to the three lists. */
+export function mapPending(
+  pending: PendingChanges,
+  each: <P extends Pending<unknown>>(list: readonly P[]) => P[],
+): PendingChanges {
+  return { paths: each(pending.paths), renames: each(pending.renames), repositories: each(pending.repositories) }
+}
+
+/** `second` is made after `first`, and is marked as left by an earlier move. */
+export function thenOwed(history: History, first: PendingChanges, second: PendingChanges): PendingChanges {
+  const offset = history.events.length + 1
+  const owed = mapPending(second, (list) => list.map((each) => ({ ...each, order: each.order - offset })))
+  return {
+    paths: first.paths.concat(owed.paths),
+    renames: first.renames.concat(owed.renames),
+    repositories: first.repositories.concat(owed.repositories),
+  }
+}
+
+/** What was owed to the branch that the session was on just before this operation, or is on now. */
+export function owedBefore(history: History, operationId?: string): PendingChanges {
+  const end = operationId === undefined ? undefined : history.event(operationId)?.order
+  return operationsOf(history, 0, end).at(-1)?.owed ?? NOTHING
+}
+
+/** Keeps the changes in these files and folders. A rename of one of them brings its other name along. */
+function within(pending: PendingChanges, named: readonly string[]): PendingChanges {
+  const paths = [...named]
+  const isNamed = (path: string): boolean => paths.some((each) => isInside(each, path))
+  const renames = pending.renames.filter(({ change }) => change && (isNamed(change.from) || isNamed(change.to)))
+  paths.push(...changesIn(renames).flatMap(({ from, to }) => [from, to]))
+  return { paths: pending.paths.filter(({ path }) => isNamed(path)), renames, repositories: [] }
+}
+
+function stretchOf(history: History, anchors: ReadonlySet<string>): Stretch {
+  const has = (anchor: string): boolean => anchors.has(anchor)
+  const first = history.records().find(({ entry }) => history.anchorsOf(entry).some(has))
+  return { start: first?.order ?? history.events.length, has, withOperations: false }
+}
+
+/** The files and folders that a revert is limited to. One that the selected calls never changed is refused. */
+export function namedPaths(history: History, root: string, { anchors, paths = [] }: ChangeSelection): string[] {
+  const { has } = stretchOf(history, new Set(anchors))
+  const records = paths.length > 0 ? history.records().filter(({ entry }) => history.anchorsOf(entry).some(has)) : []
+  const changed = records.flatMap(({ entry }) => entry.changes.map(({ path }) => path))
+  return paths.map((name) => {
+    const path = resolve(root, name)
+    if (!changed.some((each) => isInside(path, each))) throw new RewindError('NO_SUCH_CHANGE', name)
+    return path
+  })
+}
+
+/** The changes that take the files where the selection wants them. `undefined` if the ledger has lost the way. */
+export function selectChanges(history: History, root: string, selection: ChangeSelection): PendingChanges | undefined {
+  const anchors = new Set(selection.anchors)
+  if (selection.kind === 'none') return NOTHING
+  if (selection.kind === 'recall' || selection.kind === 'revert') {
+    const pending = goBack(history, stretchOf(history, anchors))
+    return selection.paths?.length ? within(pending, namedPaths(history, root, selection)) : pending
+  }
+  const start = history.event(selection.before ?? '')?.order
+  if (start === undefined) return undefined
+  // What a server of an earlier message has written since belongs to a message that both branches have.
+  const has = (anchor: string): boolean => anchors.has(anchor) || history.orderOf(anchor) > start
+  const pending = goBack(history, { start, has, withOperations: true })
+  return selection.kind === 'undo' ? pending : thenOwed(history, pending, owedBefore(history, selection.before))
+}
+
+/** For a revert: the changes of each path from the selected ones on, with the later work that is to stay. */
+export function withLaterWork(history: History, { anchors }: ChangeSelection): Map<string, Pending<Change>[]> {
+  return wayBack(history, { ...stretchOf(history, new Set(anchors)), has: () => true }, pathChanges(history))
 }
 
 /** For a recall: the paths of earlier changes that have been reverted, or applied again, since the message was sent. */
-export function driftedPaths(history: History, reach: ChangeSelection): string[] {
-  const epoch = reach.kind === 'recall' ? history.epochOf(reach.before ?? '') : -1
-  if (epoch < 0) return []
-  const anchors = new Set(reach.anchors)
-  const drifted = (change: TrackedChange): boolean =>
-    !anchors.has(change.record.anchor) && inEffect(change) !== inEffect(change, epoch)
-  return history.changes.filter(drifted).map((change) => change.path)
+export function driftedPaths(history: History, { kind, before = '', anchors }: ChangeSelection): string[] {
+  const start = kind === 'recall' ? history.event(before)?.order : undefined
+  if (start === undefined) return []
+  const flipped = new Set<string>()
+  for (const [id] of operationsOf(history, start).flatMap(({ flips }) => flips))
+    if (!flipped.delete(id)) flipped.add(id)
+  const ids = new Set([...flipped].map((id) => id.split('/')[0] as string))
+  const recalled = new Set(anchors)
+  return [...new Set([...ids].map((id) => history.event(id)?.entry))]
+    .flatMap((entry) => (entry?.type === 'record' ? history.changesOf(entry) : []))
+    .flatMap(({ id, anchor, path }) => (ids.has(id) && !recalled.has(anchor) ? path : []))
 }

@@ -1,23 +1,43 @@
-import { chmodSync, linkSync, lstatSync, mkdirSync, readFileSync } from 'node:fs'
+import { chmodSync, linkSync, lstatSync, mkdirSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { createFile, eachOverlapped } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
+import { chunksOf } from '../../platform/io.ts'
 import { labelOf } from '../../platform/label.ts'
 import { fsPath, isInside } from '../../platform/paths.ts'
-import type { QuarantinedFile, QuarantineSlot } from '../../protocol/index.ts'
-import type { Write } from '../ledger/records.ts'
+import { type FileState, type QuarantinedFile, type QuarantineSlot, RewindError } from '../../protocol/index.ts'
+import { isModeOnly, type Write } from '../ledger/records.ts'
 import type { Quarantine, SlotId } from './quarantine.ts'
+
+function entryOf(root: string, path: string, name: string, state: FileState): QuarantinedFile[] {
+  const place = { name, path, label: labelOf(root, path) }
+  if (state.kind === 'link')
+    return [{ ...place, kind: 'link', size: Buffer.byteLength(fsPath(state.target)), mode: 0o777 }]
+  return state.kind === 'file' ? [{ ...place, ...state }] : []
+}
 
 /** The manifest's entries for the files and symlinks that these writes replace or remove. */
 export function displacedBy(root: string, writes: readonly Write[]): QuarantinedFile[] {
-  return writes.flatMap(({ path, before, after }, index): QuarantinedFile[] => {
-    const label = labelOf(root, path)
-    const name = isInside(root, path) ? `files/${label}` : `outside/${index}/${basename(path)}`
-    if (before.kind === 'link')
-      return [{ name, path, label, kind: 'link', size: Buffer.byteLength(fsPath(before.target)), mode: 0o777 }]
-    if (before.kind !== 'file' || (after.kind === 'file' && after.hash === before.hash)) return []
-    return [{ name, path, label, kind: 'file', size: before.size, mode: before.mode }]
+  return writes.flatMap((write, index) => {
+    const { path, before } = write
+    const name = isInside(root, path) ? `files/${labelOf(root, path)}` : `outside/${index}/${basename(path)}`
+    return isModeOnly(write) ? [] : entryOf(root, path, name, before)
   })
+}
+
+/** A version of a path that is on no disk any more. */
+export interface Rescued {
+  readonly path: string
+  readonly state: FileState
+}
+
+export function rescuedFiles(root: string, rescued: readonly Rescued[] = []): QuarantinedFile[] {
+  return rescued.flatMap(({ path, state }, index) =>
+    entryOf(root, path, `earlier/${index}/${basename(path)}`, state).map((file) => ({
+      ...file,
+      whose: 'earlier' as const,
+    })),
+  )
 }
 
 /**
@@ -36,19 +56,35 @@ export function tryLink(from: string, to: string): boolean {
   }
 }
 
-export interface Guard {
+export interface Source {
   /** Throws unless the path is as planned. */
   check(path: string): void
   linked(path: string): void
+  /** Hands over stored bytes, and tells whether they were whole. */
+  copy(hash: string, take: (bytes: Buffer) => void): boolean
 }
 
-/** Puts a slot's files in the quarantine, and leaves the originals in place. Gives the folders that are yet to be synced. */
+export function copyOf(path: string): (write: (bytes: Uint8Array) => void) => void {
+  return (write) => {
+    for (const chunk of chunksOf(path)) write(chunk)
+  }
+}
+
+function assertCopied(isWhole: boolean, path: string): void {
+  if (!isWhole) throw new RewindError('NO_SUCH_FILE', path)
+}
+
+/**
+ * Puts a slot's files in the quarantine, and leaves the originals in place. `states` gives the state of each.
+ * Gives the folders that are yet to be synced.
+ */
 export async function displace(
   quarantine: Quarantine,
   slot: QuarantineSlot,
-  writes: readonly Write[],
-  guard: Guard,
+  states: (file: QuarantinedFile) => FileState | undefined,
+  source: Source,
 ): Promise<Set<string>> {
+  mkdirSync(quarantine.folderOf(slot.sessionId, slot.slot), { recursive: true, mode: 0o700 })
   const top = dirname(quarantine.folderOf(slot.sessionId))
   const folders = new Set<string>()
   for (const { name } of slot.files) {
@@ -57,13 +93,15 @@ export async function displace(
     for (; !folders.has(folder) && isInside(top, folder); folder = dirname(folder)) folders.add(folder)
   }
   quarantine.writeManifest(slot)
-  const states = new Map(writes.map(({ path, before }) => [path, before]))
-  await eachOverlapped(slot.files, async ({ name, path }) => {
-    const [state, kept] = [states.get(path), quarantine.pathOf(slot, name)]
-    guard.check(path)
-    if (state?.kind === 'link') await createFile(kept, Buffer.from(fsPath(state.target)), 0o600)
-    else if (tryLink(path, kept)) guard.linked(path)
-    else await createFile(kept, readFileSync(fsPath(path)), 0o600)
+  await eachOverlapped(slot.files, async (file) => {
+    const { path, whose } = file
+    const [state, kept] = [states(file), quarantine.pathOf(slot, file.name)]
+    const create = (fill: Parameters<typeof createFile>[1]): Promise<void> => createFile(kept, fill, { mode: 0o600 })
+    if (whose !== 'earlier') source.check(path)
+    if (state?.kind === 'link') await create((write) => write(Buffer.from(fsPath(state.target))))
+    else if (whose === 'earlier') await create((write) => assertCopied(source.copy(file.hash ?? '', write), path))
+    else if (tryLink(path, kept)) source.linked(path)
+    else await create(copyOf(path))
   })
   return folders
 }

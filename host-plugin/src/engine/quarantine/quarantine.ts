@@ -1,13 +1,18 @@
-import { readdirSync, readFileSync, rmdirSync, rmSync, statSync, unlinkSync } from 'node:fs'
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import * as z from 'zod/mini'
-import { replaceFile } from '../../platform/durable.ts'
-import { codeOf, unlessMissing } from '../../platform/errno.ts'
+import { removeIfEmpty, replaceFile } from '../../platform/durable.ts'
+import { unlessMissing } from '../../platform/errno.ts'
+import { folderBytes, namesIn } from '../../platform/io.ts'
 import { fileNameOf } from '../../platform/layout.ts'
 import { fsPath, isInside } from '../../platform/paths.ts'
 import { assertSendable, type QuarantinedFile, QuarantineSlot, RewindError } from '../../protocol/index.ts'
+import type { SessionRef } from '../ledger/records.ts'
 
 const MANIFEST = 'manifest.json'
+
+/** In a slot, the folder for what git's state displaced. The manifest does not list what is in it. */
+const GIT = 'git'
 
 const Manifest = z.extend(QuarantineSlot, { format: z.literal(1) })
 
@@ -16,15 +21,19 @@ export interface SlotId {
   readonly slot: string
 }
 
-/** Whether the folder is gone. */
-function removeIfEmpty(folder: string): boolean {
-  try {
-    unlessMissing(() => rmdirSync(fsPath(folder)))
-    return true
-  } catch (error) {
-    if (['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) return false
-    throw error
-  }
+function lineOf({ id, fork }: SessionRef): string[] {
+  return fork?.parentId ? [id, fork.parentId] : [id]
+}
+
+/** The bundles and the whole repositories in a slot. A bundle is put back into the session's folder, to fetch from. */
+function gitFilesIn(folder: string, cwd: string): QuarantinedFile[] {
+  return namesIn(join(folder, GIT)).map((label) => {
+    const path = join(folder, GIT, label)
+    const stat = statSync(path)
+    const kind = stat.isDirectory() ? 'repository' : 'file'
+    const size = stat.isDirectory() ? folderBytes(path) : stat.size
+    return { name: `${GIT}/${label}`, path: join(cwd, label), label, kind, size, mode: 0o644, whose: 'agent' }
+  })
 }
 
 /** The displaced files, as plain files: `<session>/<slot>/` holds one operation's, with their manifest. */
@@ -48,7 +57,11 @@ export class Quarantine {
   }
 
   writeManifest(slot: QuarantineSlot): void {
-    const text = JSON.stringify({ format: 1, ...slot }, undefined, 2)
+    const text = JSON.stringify(
+      { format: 1, ...slot, files: slot.files.filter(({ name }) => !name.startsWith(`${GIT}/`)) },
+      undefined,
+      2,
+    )
     replaceFile(join(this.folderOf(slot.sessionId, slot.slot), MANIFEST), `${text}\n`)
   }
 
@@ -66,6 +79,25 @@ export class Quarantine {
     return slots.filter((slot) => slot.files.length > 0).sort((a, b) => b.time - a.time)
   }
 
+  /** The hash and the place of each file that the session, or the one that it was forked from, has displaced. */
+  contentsOf(session: SessionRef): [hash: string, path: string][] {
+    return lineOf(session)
+      .flatMap((id) => this.list(id))
+      .flatMap((slot) =>
+        slot.files.flatMap(({ hash, name }) => (hash ? [[hash, this.pathOf(slot, name)] as [string, string]] : [])),
+      )
+  }
+
+  gitFolderOf({ sessionId, slot }: SlotId): string {
+    return join(this.folderOf(sessionId, slot), GIT)
+  }
+
+  /** Newest first. */
+  gitFoldersOf(session: SessionRef): string[] {
+    const slotsOf = (id: string): string[] => namesIn(this.folderOf(id)).sort().reverse()
+    return lineOf(session).flatMap((id) => slotsOf(id).map((slot) => join(this.folderOf(id), slot, GIT)))
+  }
+
   /** Only a file that the manifest names is served. */
   find(id: SlotId, name: string): { slot: QuarantineSlot; file: QuarantinedFile; path: string } {
     const slot = this.slot(id)
@@ -75,9 +107,10 @@ export class Quarantine {
   }
 
   bytes(id: SlotId, name: string): Buffer {
-    const path = fsPath(this.find(id, name).path)
-    assertSendable(statSync(path).size)
-    return readFileSync(path)
+    const { file, path } = this.find(id, name)
+    if (file.kind === 'repository') throw new RewindError('NO_SUCH_FILE', name)
+    assertSendable(statSync(fsPath(path)).size)
+    return readFileSync(fsPath(path))
   }
 
   /** Deletes a whole session's files, one slot's, or one file. */
@@ -99,7 +132,7 @@ export class Quarantine {
     const folder = this.folderOf(id.sessionId, id.slot)
     for (const name of names) {
       const path = this.pathOf(id, name)
-      unlessMissing(() => unlinkSync(fsPath(path)))
+      rmSync(fsPath(path), { recursive: true, force: true })
       for (let above = dirname(path); above !== folder && removeIfEmpty(above); ) above = dirname(above)
     }
     const left = unlessMissing(() => readdirSync(folder))
@@ -114,7 +147,7 @@ export class Quarantine {
       const { format: _, ...slot } = Manifest.parse(JSON.parse(readFileSync(join(folder, MANIFEST), 'utf8')))
       const exists = ({ name }: QuarantinedFile): unknown =>
         statSync(fsPath(join(folder, name)), { throwIfNoEntry: false })
-      return { ...slot, files: slot.files.filter(exists) }
+      return { ...slot, files: [...slot.files.filter(exists), ...gitFilesIn(folder, slot.cwd)] }
     } catch {
       // Its files stay on disk, where they need no manifest to be read, and it hides no other slot.
       return undefined

@@ -196,7 +196,7 @@ export function createService(parts: Parts): RewindService {
     },
     async content({ sessionId, hash }) {
       const { ref } = await open.log(sessionId)
-      return base64(await files.call('content', ref, hash, previewed.get(sessionId)?.has(hash) ?? false))
+      return base64(await files.call('content', ref, hash, previewed.get(sessionId)?.has(hash) ? '' : undefined))
     },
     quarantine: () => files.call('quarantine'),
     quarantineRead: async ({ name, ...slot }) => base64(await files.call('quarantineRead', slot, name)),

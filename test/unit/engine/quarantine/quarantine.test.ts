@@ -45,8 +45,7 @@ describe('the quarantine', () => {
     const desk = await displacing({ 'src/a.txt': 'a', b: 'b' })
     desk.write({ src: { link: outside }, 'b/mine.txt': 'mine' })
     const slot = nth(desk.engine.quarantine())
-    for (const { name } of slot.files)
-      await assert.rejects(desk.engine.putBack(slot, name, UNWATCHED), /something else is in its place/)
+    for (const { name } of slot.files) await assert.rejects(desk.engine.putBack(slot, name, UNWATCHED), /PATH_BLOCKED/)
     assert.deepEqual([readTexts(outside), desk.quarantined()], [{}, [{ 'src/a.txt': 'a', b: 'b' }]])
   })
 

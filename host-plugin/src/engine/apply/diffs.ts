@@ -1,0 +1,76 @@
+import { labelOf } from '../../platform/label.ts'
+import { realPath } from '../../platform/real-path.ts'
+import { assertSendable, type FileDiff, type Hunk, RewindError } from '../../protocol/index.ts'
+import type { Windows } from '../authorship/windows.ts'
+import type { ContentStore } from '../blobs/content-store.ts'
+import { look } from '../blobs/read-file.ts'
+import { ignoredByGit } from '../git/ignored.ts'
+import type { Ledgers } from '../ledger/ledgers.ts'
+import { changesOf, hashesOf, type SessionRef } from '../ledger/records.ts'
+import { hunksOf } from '../plan/hunks.ts'
+import { LineCounter } from '../plan/line-counts.ts'
+import { mergeText } from '../plan/merge.ts'
+import { netChanges } from '../plan/net-changes.ts'
+import type { Quarantine } from '../quarantine/quarantine.ts'
+import { Contents } from './contents.ts'
+
+interface Parts {
+  readonly content: ContentStore
+  readonly ledgers: Ledgers
+  readonly windows: Windows
+  readonly quarantine: Quarantine
+}
+
+/** The engine's calls that show what a session changed, and write nothing to the workspace. */
+export function diffCalls({ content: store, ledgers, windows, quarantine }: Parts) {
+  const contentsOf = (session: SessionRef): Contents => new Contents(store, () => quarantine.contentsOf(session))
+
+  /** Serves what the session's records name. `namedFor` is the path that an answer has named the hash for, if any has. */
+  function content(session: SessionRef, hash: string, namedFor?: string): Buffer {
+    const isRecorded = (): boolean =>
+      ledgers.history(session).events.some(({ entry }) => hashesOf(changesOf(entry)).includes(hash))
+    const contents = contentsOf(session)
+    if (namedFor !== undefined && !store.has(hash)) {
+      // A preview does not store a large file, which is still where it was seen.
+      const stat = look(namedFor)
+      if (typeof stat === 'object' && stat.isFile()) {
+        assertSendable(stat.size)
+        contents.foundAt(hash, namedFor)
+      }
+    }
+    const bytes = namedFor !== undefined || isRecorded() ? contents.read(hash) : undefined
+    if (!bytes) throw new RewindError('NO_SUCH_FILE', hash)
+    assertSendable(bytes.length)
+    return bytes
+  }
+
+  return {
+    content,
+
+    /** The net changes under each group of anchors. */
+    async changes(session: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
+      await windows.settled(session.id)
+      const [root, contents] = [realPath(session.cwd), contentsOf(session)]
+      const nets = netChanges(ledgers.history(session), groups, contents)
+      const ignored = ignoredByGit(new Set(nets.flat().map(({ path }) => path)))
+      const counter = new LineCounter(contents)
+      return nets.map((net) => {
+        const diffs = net.map(({ id: _, ...change }) => ({
+          ...change,
+          label: labelOf(root, change.path),
+          ignored: ignored.has(change.path) || undefined,
+        }))
+        return withLines ? counter.counted(diffs) : diffs
+      })
+    },
+
+    hunks: (session: SessionRef, before: string, after: string, namedFor?: string): Hunk[] =>
+      hunksOf(content(session, before, namedFor), content(session, after, namedFor)),
+
+    /** Makes the change from `base` to `theirs` in `mine`, whose lines win where the two clash. */
+    merge(base: string, mine: string, theirs: string): { text: string; clean: boolean } {
+      const merged = mergeText(Buffer.from(base), Buffer.from(theirs), Buffer.from(mine))
+      return { text: merged?.bytes.toString() ?? mine, clean: merged?.clean ?? false }
+    },
+  }
+}

@@ -1,0 +1,58 @@
+import { type PlanOptions, sameState, type Unit } from '../../protocol/index.ts'
+import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
+import type { Flip, Pending, PendingChanges } from '../ledger/records.ts'
+import type { Chain } from './renames.ts'
+import { mapPending, type PendingPath } from './selection.ts'
+import { resultOf, type TreePlan } from './writes.ts'
+
+interface Planned {
+  /** The changes of each path. Those that stay with a repository are in none. */
+  readonly groups: ReadonlyMap<string, readonly PendingPath[]>
+  readonly tree: TreePlan
+  readonly chains: ReadonlyMap<Chain, Unit>
+  readonly repositories: readonly RepositoryPlan[]
+  readonly steps: ReadonlyMap<RepositoryStep, Pending<unknown>>
+}
+
+/** Tells the changes that a plan makes from those that it leaves, for the ledger. The verdict does not rest on this. */
+export function account(
+  pending: PendingChanges,
+  { groups, tree, chains, repositories, steps }: Planned,
+  { untick = [], keepGit }: PlanOptions,
+): { flips: Flip[]; left: PendingChanges } {
+  const unticked = new Set(untick)
+  /** By the flips, which a change keeps when a rename regroups it: whether the user unticked it. */
+  const left = new Map<unknown, boolean>()
+  const needless = new Set<unknown>()
+  const leave = (list: readonly Pending<unknown>[], isDeclined: boolean): void => {
+    for (const { flips, declined } of list) left.set(flips, isDeclined || declined === true)
+  }
+  const grouped = new Set([...groups.values()].flat().map(({ flips }) => flips))
+  const staying = pending.paths.filter(({ flips }) => !grouped.has(flips))
+  leave(staying, false)
+  for (const plan of tree.plans.values()) {
+    const count = sameState(resultOf(tree, plan), plan.after) ? plan.count : 0
+    leave(plan.pending.slice(count), unticked.has(plan.unit ?? plan.path))
+    // A folder that stays for what others have put in it is as it should be.
+    if (plan.wanted && sameState(resultOf(tree, plan), plan.wanted))
+      for (const { flips } of plan.pending) needless.add(flips)
+  }
+  for (const [chain, unit] of chains) if (!unit.ticked) leave(chain.pending, unticked.has(unit.id))
+  for (const { unit, steps: own } of repositories)
+    if (unit && !unit.ticked)
+      leave(
+        own.flatMap((step) => steps.get(step) ?? []),
+        keepGit === true || unticked.has(unit.id),
+      )
+  const all = [...pending.paths, ...pending.renames, ...pending.repositories]
+  return {
+    flips: all.flatMap(({ flips }) => (left.has(flips) ? [] : flips)),
+    left: mapPending(pending, (list) =>
+      list.flatMap((each) =>
+        left.has(each.flips) && !needless.has(each.flips)
+          ? { ...each, declined: left.get(each.flips) || undefined }
+          : [],
+      ),
+    ),
+  }
+}

@@ -1,0 +1,248 @@
+import { createHash } from 'node:crypto'
+import { labelOf } from '../../platform/label.ts'
+import {
+  type Coverage,
+  type Note,
+  nameSome,
+  type PlanOptions,
+  type PlanRow,
+  type QuarantinedFile,
+  RewindError,
+  type Shortfall,
+  sameState,
+  type Unit,
+  unitText,
+} from '../../protocol/index.ts'
+import type { History } from '../ledger/history.ts'
+import type { Change, ChangeRecord, Operation, Pending, PendingChanges } from '../ledger/records.ts'
+import { legsOf, othersWrote } from './goal.ts'
+import { narrowToHunk } from './hunks.ts'
+import { LineCounter } from './line-counts.ts'
+import { netChanges } from './net-changes.ts'
+import { changes, type PathPlan } from './path.ts'
+import { type FilePlan, type PlanContext, planFiles } from './planner.ts'
+import {
+  type ChangeSelection,
+  driftedPaths,
+  mapPending,
+  NOTHING,
+  namedPaths,
+  owedBefore,
+  selectChanges,
+  thenOwed,
+  withLaterWork,
+} from './selection.ts'
+import { coverageOf, unique, unproven } from './verdict.ts'
+
+export interface FileRequest {
+  readonly reach: ChangeSelection
+  readonly options: PlanOptions
+  /** The agent's files are not this machine's. */
+  readonly remote: boolean
+}
+
+/** The files' share of a plan. */
+export interface FileView {
+  /** Differs whenever what the plan would write does. */
+  readonly digest: string
+  readonly rows: PlanRow[]
+  readonly units: Unit[]
+  readonly coverage: Coverage
+  readonly notes: Note[]
+}
+
+export interface FileSide {
+  readonly view: FileView
+  readonly plan: FilePlan
+  /** What the ledger is told. */
+  readonly operation: Omit<Operation, 'type' | 'id' | 'time'>
+  /** Whose version each file that it displaces is. */
+  readonly whose: ReadonlyMap<string, QuarantinedFile['whose']>
+  /** What the model is told. */
+  readonly notice: {
+    /** The labels of the paths in which files and conversation will disagree. */
+    readonly disagreeing: string[]
+    readonly written: string[]
+    /** The agent may have changed more than is known. */
+    readonly incomplete: boolean
+    /** What is left to do about each unit that stays. */
+    readonly advice: string[]
+  }
+}
+
+export interface FileContext extends Omit<PlanContext, 'options' | 'excluded'> {
+  /** The identity of the folder that is at the session's path now. */
+  readonly folder: string
+  /** The openings and the processes that the session has left running. */
+  readonly running: { readonly live: readonly string[]; readonly strays: readonly string[] }
+  /** Who last changed a path, if it is known not to be the user. */
+  changedBy(path: string): PlanRow['changedBy']
+}
+
+/** Refuses to put one folder's past into another, or to make a folder again that the user has moved away. */
+function assertSameFolder(pending: PendingChanges, { history, root, folder }: FileContext): void {
+  const lineage = history.lineageOf(folder)
+  const restoresRoot = pending.paths.some(({ path }) => path === root)
+  const sources = unique([...pending.paths, ...pending.repositories].map(({ source }) => source))
+  const isElsewhere = (source: string): boolean => {
+    const then = history.event(source)?.lineage
+    // The first release noted no folder.
+    return then === undefined ? folder === '' && !restoresRoot : then !== lineage
+  }
+  if (sources.some(isElsewhere)) throw new RewindError('WORKSPACE_MOVED', root)
+}
+
+function pendingFor(selection: ChangeSelection, { history, root, present }: FileContext): PendingChanges {
+  const pending = selectChanges(history, root, selection) ?? NOTHING
+  if (selection.line === undefined) return pending
+  const [path, ...others] = namedPaths(history, root, selection)
+  const net = netChanges(history, [selection.anchors], present)[0]?.find((change) => change.path === path)
+  return narrowToHunk(pending, others.length === 0 ? net : undefined, selection.line, present)
+}
+
+/** What the branch that the move ends on is still owed. */
+function owedAfter(
+  { reach: { kind, before }, options }: FileRequest,
+  plan: FilePlan,
+  history: History,
+): PendingChanges {
+  if (kind === 'switch') return plan.left
+  if (kind === 'undo') return thenOwed(history, plan.left, owedBefore(history, before))
+  if (kind === 'recall' && options.scope !== 'files') return NOTHING
+  const flipped = new Set(plan.recorded.flips.map(([id]) => id))
+  return mapPending(owedBefore(history), (list) => list.filter(({ flips }) => !flips.some(([id]) => flipped.has(id))))
+}
+
+function notesOf(records: readonly ChangeRecord[], plan: FilePlan, { root, present, running }: FileContext): Note[] {
+  const inUnits = new Set(plan.units.flatMap((unit) => (unit.kind === 'rename' ? [unit.label, unit.to] : unit.label)))
+  const excluded = unique(records.flatMap((record) => record.excluded ?? [])).filter(
+    (path) => !inUnits.has(labelOf(root, path)),
+  )
+  const labels = (paths: readonly string[]): string[] => unique(paths).map((path) => labelOf(root, path))
+  const subjects: [Note['kind'], readonly string[]][] = [
+    ['rescued', labels(plan.rescued.map(({ path }) => path))],
+    ['excluded-changed', labels(excluded.filter((path) => present.stat(path)))],
+    ['excluded-removed', labels(excluded.filter((path) => !present.stat(path)))],
+    ['unsandboxed', unique(records.flatMap(({ unsandboxed, tool }) => (unsandboxed ? tool : [])))],
+    ['process-running', running.strays],
+  ]
+  return subjects.flatMap(([kind, names]) => (names.length > 0 ? { kind, subject: nameSome(names) } : []))
+}
+
+type LaterWork = ReadonlyMap<string, readonly Pending<Change>[]>
+
+function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: FileContext): PlanRow[] {
+  const changedBy = ({ path, goal, pending }: PathPlan): PlanRow['changedBy'] => {
+    if (!othersWrote(goal)) return undefined
+    const all = later.get(path) ?? []
+    const legs = legsOf(all.map(({ change }) => change))
+    const isAgentAlone =
+      all.length > pending.length && !all.some(({ change }) => change?.doubt) && !othersWrote({ ...goal, legs })
+    return isAgentAlone ? 'agent' : (context.changedBy(path) ?? 'user')
+  }
+  const shown = [...tree.plans.values()].filter((plan) => changes(plan) && !tree.implied.has(plan.path))
+  const row = (plan: PathPlan): PlanRow => {
+    const { path, before, after, action, ticked, obstacle, doubt, unit, goal } = plan
+    const sides = action === 'conflict' ? goal.sides : undefined
+    const shared = {
+      path,
+      label: labelOf(context.root, path),
+      before,
+      after,
+      action,
+      ticked,
+      obstacle,
+      doubt,
+      unit,
+      sides,
+    }
+    return { ...shared, ignored: ignored.has(path) || undefined, changedBy: changedBy(plan) }
+  }
+  return new LineCounter(context.present).counted(shown.map(row))
+}
+
+/** A path that a revert restores whole loses the later work in it too, and the ledger must know. */
+function flipsWith({ tree, recorded }: FilePlan, later: LaterWork, { exact }: PlanOptions): Operation['flips'] {
+  const forced = [...tree.plans.values()].filter(
+    ({ path, action, unit }) => tree.writes.has(path) && (exact || unit || action === 'conflict'),
+  )
+  const lost = forced.flatMap(({ path }) => later.get(path) ?? []).flatMap(({ flips }) => flips)
+  return [...new Map([...recorded.flips, ...lost])]
+}
+
+function whoseVersions({ tree }: FilePlan, history: History): FileSide['whose'] {
+  const whose = ({ goal: { legs, now }, pending, doubt }: PathPlan): QuarantinedFile['whose'] => {
+    if (legs[0] && !sameState(legs[0].before, now)) return 'user'
+    return !doubt && history.event(pending[legs[0]?.index ?? 0]?.source ?? '')?.entry.type === 'record'
+      ? 'agent'
+      : undefined
+  }
+  return new Map([...tree.plans.values()].map((plan) => [plan.path, whose(plan)]))
+}
+
+function digestOf({ writes, renames, repositories }: FilePlan): string {
+  const written = [writes.map(({ path, before, after }) => [path, before, after]), renames, repositories]
+  return createHash('sha256').update(JSON.stringify(written)).digest('hex')
+}
+
+/** Everything about the files that a preview shows and its apply does. */
+export async function planFileSide(request: FileRequest, context: FileContext): Promise<FileSide> {
+  const { reach: selection, options, remote } = request
+  const { history, root } = context
+  const label = (path: string): string => labelOf(root, path)
+  const anchors = new Set(selection.anchors)
+  const records = history.records().flatMap(({ entry }) => (anchors.has(entry.anchor) ? entry : []))
+
+  // All that is needed of the ledger is read here, before the plan's first pause.
+  const pending = remote ? NOTHING : pendingFor(selection, context)
+  const later =
+    selection.kind === 'revert' && selection.line === undefined ? withLaterWork(history, selection) : new Map()
+  const drifted = options.scope === 'files' ? [] : driftedPaths(history, selection)
+  const gaps = unproven(history, selection, context.running.live, label)
+  const tools = unique(selection.calls.map(({ tool }) => tool))
+  const unknown: Shortfall[] = remote && gaps.length > 0 ? [{ kind: 'remote', subjects: [], tools }] : gaps
+  const goesBack = selection.kind === 'recall' || (selection.kind === 'revert' && !selection.paths?.length)
+  const excluded = goesBack ? unique(records.flatMap((record) => record.excluded ?? [])) : []
+  if (options.scope !== 'chat') assertSameFolder(pending, context)
+
+  const whole = await planFiles(pending, { ...context, options, excluded })
+  const chatOnly = options.scope === 'chat'
+  const plan = chatOnly ? await planFiles(NOTHING, { ...context, options, excluded: [] }) : whole
+  const rows = rowsOf(plan, later, context)
+  const moved = (units: readonly Unit[]): string[] =>
+    units.flatMap((unit) =>
+      unit.kind === 'rename' ? [unit.label, unit.to] : unit.kind === 'git' ? unit.label || '.git' : [],
+    )
+  const written = [
+    ...rows.flatMap((row) => (row.ticked ? row.label : [])),
+    ...moved(plan.units.filter(({ ticked }) => ticked)),
+  ]
+
+  let coverage = coverageOf({ ...plan, unproven: unknown, makesAny: plan.recorded.flips.length > 0 }, history, label)
+  let disagreeing = plan.missed.map(({ path }) => label(path))
+  if (chatOnly) {
+    const staying = [...whole.tree.plans.values()].filter((each) => changes(each) && !whole.tree.implied.has(each.path))
+    disagreeing = [...staying.map(({ path }) => label(path)), ...moved(whole.units)]
+    if (disagreeing.length + unknown.length > 0)
+      coverage = { verdict: 'none', reasons: [{ kind: 'chat-only', subjects: disagreeing, tools: [] }] }
+  }
+  const keepsConversation = options.scope === 'files' || selection.kind === 'revert'
+  const owed = owedAfter(request, plan, history)
+  return {
+    view: { digest: digestOf(plan), rows, units: [...plan.units], coverage, notes: notesOf(records, plan, context) },
+    plan,
+    operation: {
+      ...plan.recorded,
+      flips: flipsWith(plan, later, options),
+      repositories: plan.repositories,
+      owed: Object.values(owed).some((list) => list.length > 0) ? owed : undefined,
+    },
+    whose: whoseVersions(plan, history),
+    notice: {
+      disagreeing: keepsConversation ? written : unique([...disagreeing, ...drifted.map(label)]),
+      written,
+      incomplete: !keepsConversation && unknown.length > 0,
+      advice: plan.units.flatMap((unit) => (unit.ticked ? [] : unitText('en', unit))),
+    },
+  }
+}

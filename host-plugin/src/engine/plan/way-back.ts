@@ -1,0 +1,125 @@
+import type { Event, History } from '../ledger/history.ts'
+import type { ChangeRecord, Flip, Operation, Pending } from '../ledger/records.ts'
+
+// Every move takes the files back along the ledger. A recall goes back over the changes of some messages. A switch and
+// an undo go back over all that the session did since an operation, and over that operation: they replay nothing, so
+// they return the files as they were left, with whatever the user had changed or rejected by then.
+
+/** One of the things that a ledger records: changes of paths, renames, or changes of repositories. */
+export interface Kind<T> {
+  /** Stands before the index in its ids. */
+  readonly letter: '' | 'r' | 'g'
+  recorded(record: ChangeRecord): readonly (T & { readonly anchor?: string })[]
+  written(operation: Operation): readonly T[]
+  /** Changes with the same key are about the same thing. */
+  keyOf(change: T): string
+  reverse(change: T): T
+}
+
+/** The part of the ledger to go back over. */
+export interface Stretch {
+  /** The order of its first event. */
+  readonly start: number
+  /** Whether the changes with this anchor are meant. */
+  has(anchor: string): boolean
+  /** Whether every operation in it is meant too, the first event being one. Otherwise, only what they did to its changes. */
+  readonly withOperations: boolean
+}
+
+/** What one event did to one thing, as the changes that take it back. */
+interface Hop<T> {
+  readonly back: Pending<T>[]
+  readonly isStart: boolean
+}
+
+/** Finds the recorded change that a flip is about, reading each record once. */
+function lookUp<T>(history: History, kind: Kind<T>): (flip: Flip) => { change: T; anchor: string } | undefined {
+  const read = new Map<ChangeRecord, ReturnType<Kind<T>['recorded']>>()
+  return ([id]) => {
+    const [, letter, index] = /:([rg]?)(\d+)/.exec(id) ?? []
+    const record = history.event(id)?.entry
+    if (letter !== kind.letter || record?.type !== 'record') return undefined
+    if (!read.has(record)) read.set(record, kind.recorded(record))
+    const change = read.get(record)?.[Number(index)]
+    return change && { change, anchor: change.anchor ?? record.anchor }
+  }
+}
+
+/** The hops of each thing, oldest first. */
+function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<string, Hop<T>[]> {
+  const hops = new Map<string, Hop<T>[]>()
+  const find = lookUp(history, kind)
+  const add = ({ entry, order }: Event, key: string, back: Pick<Pending<T>, 'change' | 'flips'>[]): void => {
+    const isStart = stretch.withOperations && order === stretch.start
+    if (!hops.has(key)) hops.set(key, [])
+    hops.get(key)?.push({ isStart, back: back.map((each) => ({ ...each, source: entry.id, order })) })
+  }
+  for (const event of history.events.slice(stretch.start)) {
+    const { entry } = event
+    if (entry.type === 'record') {
+      if (!history.anchorsOf(entry).some(stretch.has)) continue
+      for (const [index, change] of kind.recorded(entry).entries()) {
+        const flips: Flip[] = [[`${entry.id}:${kind.letter}${index}`, false]]
+        if (stretch.has(change.anchor ?? entry.anchor))
+          add(event, kind.keyOf(change), [{ change: kind.reverse(change), flips }])
+      }
+      continue
+    }
+    const found = entry.flips.flatMap((flip) => {
+      const about = find(flip)
+      return about ? { ...about, back: [flip[0], !flip[1]] as Flip } : []
+    })
+    const flipped = Map.groupBy(found, ({ change }) => kind.keyOf(change))
+    const written = Map.groupBy(kind.written(entry), kind.keyOf)
+    for (const key of new Set([...flipped.keys(), ...(stretch.withOperations ? written.keys() : [])])) {
+      const all = flipped.get(key) ?? []
+      const meant = all.filter(({ anchor }) => stretch.withOperations || stretch.has(anchor)).reverse()
+      if (meant.length === all.length) {
+        const [first, ...rest] = (written.get(key) ?? []).map(kind.reverse).reverse()
+        const flips = meant.map(({ back }) => back)
+        add(event, key, [{ change: first, flips }, ...rest.map((change) => ({ change, flips: [] }))])
+      } else if (meant.length > 0) {
+        // Its write is about other changes too, so the recorded ones stand in for it.
+        const standIn = ({ change, back }: (typeof meant)[number]) => ({
+          change: back[0].includes('/') ? undefined : back[1] ? change : kind.reverse(change),
+          flips: [back],
+        })
+        add(event, key, meant.map(standIn))
+      }
+    }
+  }
+  return hops
+}
+
+/**
+ * Goes back over the hops, and leaves out every detour: a run of hops after which the same changes were in effect as
+ * before it, such as a branch that was made and recalled. What others wrote meanwhile was settled by that recall.
+ */
+function shortestWay<T>(hops: readonly Hop<T>[]): Pending<T>[] {
+  const floor = hops[0]?.isStart ? 1 : 0
+  // The set of changes in effect, with one bit for each.
+  let inEffect = 0n
+  const bits = new Map<unknown, bigint>()
+  const firstSeen = new Map([[inEffect, floor]])
+  /** For each position, the earliest one with the same changes in effect. */
+  const earliest: number[] = Array(floor + 1).fill(floor)
+  for (const hop of hops.slice(floor)) {
+    const ids = hop.back.flatMap(({ flips }) => flips.map(([id]) => id))
+    for (const id of ids.length > 0 ? ids : [hop]) {
+      if (!bits.has(id)) bits.set(id, 1n << BigInt(bits.size))
+      inEffect ^= bits.get(id) as bigint
+    }
+    if (!firstSeen.has(inEffect)) firstSeen.set(inEffect, earliest.length)
+    earliest.push(firstSeen.get(inEffect) as number)
+  }
+  const way: Pending<T>[] = []
+  for (let at = earliest.at(-1) as number; at > floor; at = earliest[at - 1] as number)
+    way.push(...(hops[at - 1] as Hop<T>).back)
+  return way.concat(hops.slice(0, floor).flatMap(({ back }) => back))
+}
+
+/** The changes that take each thing of this kind back to the start of the stretch, by its key and in order. */
+export function wayBack<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<string, Pending<T>[]> {
+  const ways = [...hopsOf(history, stretch, kind)].map(([key, hops]) => [key, shortestWay(hops)] as const)
+  return new Map(ways.filter(([, way]) => way.length > 0))
+}

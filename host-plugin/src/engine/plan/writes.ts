@@ -1,0 +1,118 @@
+import { dirname } from 'node:path'
+import { ancestorsOf } from '../../platform/paths.ts'
+import type { FileState } from '../../protocol/index.ts'
+import { isModeOnly, type Write } from '../ledger/records.ts'
+import { changes, type PathPlan } from './path.ts'
+import type { Present } from './present.ts'
+
+export const NEW_FOLDER: FileState = { kind: 'folder', mode: 0o755 }
+const OWNER_WRITE = 0o200
+
+/** The plans of all paths, made to agree with the shape of the tree. */
+export interface TreePlan {
+  /** By path. */
+  readonly plans: ReadonlyMap<string, PathPlan>
+  /** The folders that only come or go with the files in them, and so are no rows. */
+  readonly implied: ReadonlySet<string>
+  /** Sorted by path, so that a folder precedes what is in it. */
+  readonly writes: ReadonlyMap<string, Write>
+}
+
+interface Work {
+  readonly plans: Map<string, PathPlan>
+  readonly writes: Map<string, Write>
+  readonly present: Present
+}
+
+function block({ plans, writes }: Work, path: string): void {
+  plans.set(path, { ...(plans.get(path) as PathPlan), action: 'gap', ticked: false, obstacle: 'blocked' })
+  writes.delete(path)
+}
+
+function onlyComesOrGoes({ before, after }: PathPlan): boolean {
+  return (before.kind === 'folder' && after.kind === 'absent') || (before.kind === 'absent' && after.kind === 'folder')
+}
+
+/** Only an empty folder is removed. Deepest first, so that each knows what becomes of its children. */
+function keepFullFolders(work: Work, goingAnyway: ReadonlySet<string>): void {
+  const { plans, writes, present } = work
+  const goes = (path: string): boolean => goingAnyway.has(path) || writes.get(path)?.after.kind === 'absent'
+  for (const { path, before, after } of [...writes.values()].reverse()) {
+    if (before.kind !== 'folder' || after.kind === 'folder' || present.list(path)?.every(goes)) continue
+    if (after.kind !== 'absent') block(work, path)
+    // Whatever keeps it is someone else's, or is judged by its own plan.
+    else plans.set(path, { ...(plans.get(path) as PathPlan), after: before, wanted: before, count: 0 })
+    writes.delete(path)
+  }
+}
+
+/** Makes the folders that the writes need. Nothing is written through a symlink, beyond a file, or onto another name. */
+function provideFolders(work: Work): void {
+  const { plans, writes, present } = work
+  const finalKind = (path: string): FileState['kind'] => (writes.get(path)?.after ?? present.look(path)).kind
+  const isTaken = (path: string): boolean => {
+    const twin = present.look(path).kind === 'absent' ? present.twinOf(path) : undefined
+    return twin !== undefined && finalKind(twin) !== 'absent'
+  }
+  for (const { path, after } of [...writes.values()]) {
+    if (after.kind === 'absent') continue
+    const folders = ancestorsOf(path)
+    const nearest = folders.findIndex((folder) => finalKind(folder) !== 'absent')
+    const missing = folders.slice(0, nearest)
+    if (nearest < 0 || finalKind(folders[nearest] as string) !== 'folder' || isTaken(missing.at(-1) ?? path)) {
+      block(work, path)
+      continue
+    }
+    for (const folder of missing) {
+      const [before, plan] = [present.look(folder), plans.get(folder)]
+      const made = before.kind === 'folder' ? before : plan?.after.kind === 'folder' ? plan.after : NEW_FOLDER
+      if (made === before) writes.delete(folder)
+      else writes.set(folder, { path: folder, before, after: made })
+      // A folder that was to go stays for the file that comes back into it.
+      if (plan?.wanted?.kind === 'absent') plans.set(folder, { ...plan, after: made, wanted: made, count: 0 })
+    }
+  }
+}
+
+/** A read-only folder is opened for as long as its names change. Its write changes nothing, and tells recovery so. */
+function openFolders({ writes, present }: Work): void {
+  for (const write of [...writes.values()]) {
+    const folder = dirname(write.path)
+    const state = present.look(folder)
+    if (!isModeOnly(write) && !writes.has(folder) && state.kind === 'folder' && !(state.mode & OWNER_WRITE))
+      writes.set(folder, { path: folder, before: state, after: state })
+  }
+}
+
+function sorted<T extends { readonly path: string }>(items: Iterable<T>): Map<string, T> {
+  return new Map([...items].sort((a, b) => (a.path < b.path ? -1 : 1)).map((item) => [item.path, item]))
+}
+
+/** Turns the ticked plans into writes. `goingAnyway` are paths that something else removes first. */
+export function planWrites(
+  planned: Iterable<PathPlan>,
+  present: Present,
+  goingAnyway: ReadonlySet<string> = new Set(),
+): TreePlan {
+  const plans = sorted(planned)
+  const changing = [...plans.values()].filter(changes)
+  const parents = new Set(changing.map(({ path }) => dirname(path)))
+  // Such a folder is made when something needs it, and goes once nothing is left in it.
+  const implied = new Set(
+    changing.flatMap((plan) => (onlyComesOrGoes(plan) && parents.has(plan.path) ? plan.path : [])),
+  )
+  const writes = new Map<string, Write>()
+  for (const { path, before, after, ticked, goal } of changing)
+    if (implied.has(path) ? after.kind === 'absent' : ticked)
+      writes.set(path, { path, before, after, knownAs: goal.knownAs })
+  const work = { plans, writes, present }
+  keepFullFolders(work, goingAnyway)
+  provideFolders(work)
+  openFolders(work)
+  return { plans, implied, writes: sorted(writes.values()) }
+}
+
+/** What the path is once the writes are made. */
+export function resultOf({ writes }: TreePlan, { path, before }: PathPlan): FileState {
+  return writes.get(path)?.after ?? before
+}
