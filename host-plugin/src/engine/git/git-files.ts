@@ -71,7 +71,11 @@ export class GitFiles {
     const bytes = Buffer.from(typeof data === 'string' ? fsPath(data) : data)
     const model = statOf(path) ?? statOf(join(this.#gitDir, 'HEAD'))
     if (mode === LINK) symlinkSync(bytes, fsPath(temporary))
-    else await createFile(temporary, bytes, mode ? Number.parseInt(mode, 8) : (model?.mode ?? 0o644) & 0o666, model)
+    else
+      await createFile(temporary, (write) => write(bytes), {
+        mode: mode ? Number.parseInt(mode, 8) : (model?.mode ?? 0o644) & 0o666,
+        owner: model,
+      })
     renameSync(fsPath(temporary), fsPath(path))
   }
 

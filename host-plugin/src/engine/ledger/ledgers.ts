@@ -163,6 +163,7 @@ export class Ledgers {
   /** Replaces a ledger's first `count` entries with one `loss`. It goes by position, as the clock may have stepped back. */
   trimFirst(name: string, count: number, keepNewestOperation: boolean): void {
     this.flush()
+    if (otherHolders(this.layout).has(name.slice(0, -EXTENSION.length))) return
     const file = join(this.layout.ledgers, name)
     const lines = Array.from(readLines(file), ({ entry, end }) => ({
       end,
