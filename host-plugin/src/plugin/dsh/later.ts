@@ -7,7 +7,9 @@ export type { GenerateOptions, LlmRuntime, SystemMessage, ToolResultMessage } fr
 export type {
   foldSurface,
   Session,
+  SessionEvent,
   SessionEventMap,
+  SessionHeader,
   SessionStore,
   SurfaceOp,
 } from 'dsh-0.2.0/session'

@@ -1,9 +1,12 @@
 import type { EpochHeader, SessionEvent, SessionHeader } from '@deepseek-ai/dsh-session'
 import type { SessionRef } from '../../engine/api.ts'
+import { originalId } from '../conversation/ids.ts'
 import type { Boundary } from '../conversation/page.ts'
 import { Timeline } from '../conversation/timeline.ts'
 import { entryOf } from './events.ts'
 import type { Format } from './formats.ts'
+import type * as Later from './later.ts'
+import { asLater, rebranded } from './later.ts'
 import { textIn } from './messages.ts'
 import { boundaryOf } from './page-events.ts'
 import { formatOf } from './support.ts'
@@ -13,6 +16,21 @@ const FOLDER_CHANGES: ReadonlySet<string> = new Set(['working-directory/change',
 
 export function isSubagent(header: SessionHeader): boolean {
   return header.origin === 'subagent'
+}
+
+/** After 0.2.1 a fork's header no longer names its parent, which is then known by the replies that the fork inherited. */
+function forkOf(header: SessionHeader, events: readonly SessionEvent[]): SessionRef['fork'] {
+  const { parentSession: parentId, createdAt: time } = header
+  if (isSubagent(header)) return undefined
+  if (parentId) return { parentId, time }
+  if (!asLater<Later.SessionHeader>(header, 'isSeeded')?.isSeeded) return undefined
+  const log = rebranded<readonly Later.SessionEvent[]>(events)
+  // This event stands at `inheritedEventCount`.
+  const end = log.findLastIndex((event) => event.type === 'session/end-seed' && event.data.inherited)
+  const replies = log
+    .slice(0, end)
+    .flatMap((event) => (event.type === 'assistant/message' ? originalId(event.data.message.id) : []))
+  return { time, inherited: [...new Set(replies)] }
 }
 
 /** What Rewind has read from one session's log, live or cold. */
@@ -41,11 +59,7 @@ export class SessionLog {
   constructor(header: SessionHeader, events: readonly SessionEvent[], checkpointTool: string) {
     this.header = header
     this.format = formatOf(header)
-    const fork =
-      header.parentSession && !isSubagent(header)
-        ? { parentId: header.parentSession, time: header.createdAt }
-        : undefined
-    this.ref = { id: header.id, cwd: header.cwd ?? process.cwd(), fork }
+    this.ref = { id: header.id, cwd: header.cwd ?? process.cwd(), fork: forkOf(header, events) }
     this.timeline = new Timeline(checkpointTool)
     this.updatedAt = header.createdAt
     for (const event of events) this.read(event)

@@ -68,7 +68,7 @@ export class Stage {
   }
 
   turn(play: () => void, kind = 'completed'): void {
-    this.place = { turn: this.place.turn + 1, step: 0 }
+    this.place = { turn: this.log.turn + 1, step: 0 }
     this.add('turn/start', { turn: this.place.turn })
     play()
     this.add('turn/end', { turn: this.place.turn, reason: { kind } })
@@ -228,7 +228,7 @@ export class Stage {
 
   /** DSH's own repair then closes the turn. */
   private dieDuring(planned: (turn: number) => readonly Event[]): void {
-    this.place = { turn: this.place.turn + 1, step: 0 }
+    this.place = { turn: this.log.turn + 1, step: 0 }
     this.add('turn/start', { turn: this.place.turn })
     for (const event of planned(this.place.turn)) {
       this.append(event)

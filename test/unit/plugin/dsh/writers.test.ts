@@ -3,6 +3,7 @@ import * as fc from 'fast-check'
 import { branches } from '../../../../host-plugin/src/plugin/conversation/branches.ts'
 import { promptsTo, surfaceAt } from '../../../../host-plugin/src/plugin/conversation/nodes.ts'
 import { planConversation, resolveTarget } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
+import { SessionLog } from '../../../../host-plugin/src/plugin/dsh/session-log.ts'
 import { RewindError } from '../../../../host-plugin/src/protocol/index.ts'
 import { migrated, reloaded } from '../../../later-dsh/catalog.ts'
 import { checkedSession, RELEASES } from '../../../later-dsh/releases.ts'
@@ -275,6 +276,27 @@ describe('what only the newer formats hold', () => {
     thereAndBack(stage, 'M1')
     const { message: _, ...copy } = stage.events.findLast(({ type }) => type === 'assistant/message')?.data ?? {}
     assert.deepEqual(copy, { turn: 4, step: 1, stream: [] })
+  })
+
+  it('knows a fork that does not name its parent by the replies that it inherited', () => {
+    const forkOf = ({ events }: Stage): Stage => {
+      const seed = RELEASES[4].dsh.buildForkSeed(events, events.length - 1)
+      return new Stage(4, { seed, inheritedEventCount: events.length, meta: { isSeeded: true } })
+    }
+    const replies = ({ log }: Stage) =>
+      log.timeline.nodes.flatMap(({ key, item }) => (item.role === 'assistant' ? key : []))
+    const parent = new Stage(4)
+    work(parent, 'M1')
+    thereAndBack(parent, 'M1')
+    const fork = forkOf(parent)
+    fork.exchange('F1')
+    const { header } = fork.session
+    assert.equal(parent.log.ref.fork, undefined)
+    assert.deepEqual(new SessionLog(header, fork.events, '').ref.fork, {
+      time: header.createdAt,
+      inherited: replies(parent),
+    })
+    assert.deepEqual(forkOf(fork).log.ref.fork?.inherited, replies(fork))
   })
 
   for (const type of ['working-directory/change', 'workspace-root/change']) {

@@ -8,8 +8,6 @@ import type { Context } from '../types.ts'
 export interface StoredLog {
   readonly meta: SessionHeader
   readonly events: readonly SessionEvent[]
-  /** How many of the events a fork took from its parent. DSH tells this from 0.1.2 on. */
-  readonly inheritedEventCount?: number
 }
 
 /** What Rewind reads of DSH's cached view of a session. */
@@ -20,11 +18,6 @@ interface Cached {
 /** `snapshotEvents` takes the place of `events` in 0.1.2. */
 export function eventsOf(session: Session): readonly SessionEvent[] {
   return rebranded(asLater<Later.Session>(session, 'snapshotEvents')?.snapshotEvents() ?? session.events)
-}
-
-export function liveLog(session: Session): StoredLog {
-  const inheritedEventCount = asLater<Later.Session>(session, 'inheritedEventCount')?.inheritedEventCount
-  return { meta: session.header, events: eventsOf(session), inheritedEventCount }
 }
 
 /** From 0.1.3 on, a log is read through a handle. One that only reads takes no lock. */
@@ -38,8 +31,7 @@ export async function readStored(ctx: Context, id: SessionId): Promise<StoredLog
   if (!handle) return ctx.get('sessionPersistence')?.inspect(id)
   try {
     const events = rebranded<SessionEvent[]>((await handle.read()).events)
-    const { header, inheritedEventCount } = handle
-    return { meta: rebranded(header), events: [...events, ...dsh.interruptedTurnClosers(events)], inheritedEventCount }
+    return { meta: rebranded(handle.header), events: [...events, ...dsh.interruptedTurnClosers(events)] }
   } finally {
     await handle.close()
   }
