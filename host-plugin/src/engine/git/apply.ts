@@ -120,6 +120,11 @@ function holdsNoMore(write: RepositoryChange): boolean {
   return [...refs.keys()].every((name) => write.refs?.[name]) && (stash.length === 0 || write.stash !== undefined)
 }
 
+/** Whether the repository that a write takes away is there, with the same refs, stashes and entries. */
+function isAsBefore(write: RepositoryChange): boolean {
+  return isGitDir(write.gitDir) && holdsNoMore(write) && !matchPresent({ ...write, files: {} }).stale
+}
+
 async function takeAway(write: RepositoryChange, context: ApplyContext): Promise<void> {
   await writeLocked(write, context, () => {
     if (!holdsNoMore(write)) throw new RewindError('PLAN_STALE', write.root)
@@ -201,9 +206,7 @@ export async function rollBackRepositories(
     if (placeOf(write)[0] !== null) continue
     rmSync(temporaryFolderOf(write.gitDir, operationId), { recursive: true, force: true })
     // The quarantine still has the original. A copy that someone has worked in since stays.
-    const back = reverseChange({ ...write, files: {} })
-    if (isGitDir(write.gitDir) && holdsNoMore(back) && !matchPresent(back).stale)
-      deleteFolder(write.gitDir, operationId)
+    if (isAsBefore(reverseChange(write))) deleteFolder(write.gitDir, operationId)
   }
   await rollBackFiles()
   for (const write of innermostFirst(writes).reverse()) {
@@ -212,6 +215,7 @@ export async function rollBackRepositories(
       const kept = keptRepositoryPath(quarantine, write.identity)
       for (const path of [from, kept]) rmSync(temporaryFolderOf(path, operationId), { recursive: true, force: true })
       if (statOf(kept) && !statOf(from)) await moveFolder(kept, from, operationId)
+      else if (statOf(kept) && isAsBefore(write)) deleteFolder(kept, operationId)
     }
     if (from === null || !isGitDir(from)) continue
     clearLeftovers(write, operationId)

@@ -81,12 +81,13 @@ export class GitFiles {
 
   /** Adds a line to a reflog. */
   append(path: string, line: string): void {
+    if (!this.#isDirect(path)) return
     this.#prepare(path)
     if (statOf(path)?.isFile() ?? true) appendFileSync(fsPath(path), line)
   }
 
   remove(path: string): void {
-    if (!statOf(path)) return
+    if (!statOf(path) || !this.#isDirect(path)) return
     this.#prepare(path)
     rmSync(fsPath(path), { recursive: true })
     this.#prune(path)

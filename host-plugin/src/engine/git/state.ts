@@ -122,6 +122,8 @@ function branchOf(folder: string, head: string | undefined): string | undefined 
 export function readState({ gitDir, workspace, main, tops }: Location, stat: Stat = statOf): RepositoryState {
   const folder = stat(gitDir)
   if (!folder) throw new UnreadableError(`${gitDir} is gone`)
+  for (const name of ['refs', 'logs', 'logs/refs', 'info'])
+    if (statOf(join(gitDir, name))?.isSymbolicLink()) throw new UnreadableError(`${name} is a symlink`)
   const { refs, stash } = readRefs(gitDir, stat)
   const keys = ['config', 'info/exclude', 'info/attributes', ...filesAt(gitDir, 'hooks', stat)]
   const checkouts = new Map<string, Checkout>()

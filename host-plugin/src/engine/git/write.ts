@@ -29,10 +29,14 @@ export function matchPresent(change: RepositoryChange): { matching: RepositoryCh
   const checkouts = change.checkouts?.map((checkout): CheckoutChange => {
     const folder = join(gitDir, checkout.dir)
     const head = readRef(join(folder, 'HEAD')) ?? null
-    check('HEAD', commitOf(head, refs) === checkout.commit[0])
+    const commit = commitOf(head, refs)
+    check('HEAD', commit === checkout.commit[0])
     check('HEAD', operationOf(checkoutFiles(gitDir, checkout.dir), checkout.dir) === checkout.operation[0])
     const entries = new IndexFile(folder, idBytesOf(gitDir)).entries()
     const index = filter(checkout.index, (path) => entries.get(path))
+    // A crash can leave `HEAD` on any commit that the change names. On another, the user has been at work here since.
+    if (commit && ![checkout.commit, ...Object.values(change.refs ?? {})].some((delta) => delta.includes(commit)))
+      return { ...checkout, index: {}, head: [head, head], commit: [commit, commit] }
     const isAsExpected = check('HEAD', head === checkout.head[0]) || head === checkout.head[1]
     return { ...checkout, index, head: [head, isAsExpected ? checkout.head[1] : head] }
   })

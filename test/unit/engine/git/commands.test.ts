@@ -1,14 +1,10 @@
 import assert from 'node:assert/strict'
 import { Project } from './project.ts'
-import { PROJECT, REMOTE } from './shell.ts'
+import { COMMIT, LIBRARY, PROJECT, REMOTE, SUBMODULE } from './shell.ts'
 
 const PRUNE = `for top in $(find . -name .git -prune | xargs -rn1 dirname); do
   git -C $top reflog expire --expire=now $(git -C $top for-each-ref --format='%(refname)' refs/heads refs/remotes) HEAD 2>/dev/null || true
   git -C $top gc -q --prune=now; done`
-const LIBRARY =
-  'git init -q ../library; (cd ../library; echo l >l; git add l; git commit -qm l; echo m >l; git commit -qam m)'
-const SUBMODULE = `${LIBRARY}; git submodule -q add ../library lib; git commit -qm lib`
-const COMMIT = 'echo x >x; echo edit >>a; git add -A; git commit -qm work'
 
 /** What the user did beforehand, each of the agent's commands, and the rows. */
 const CASES: Record<string, { user?: string; setup?: string; agent: string[]; rows: string[] }> = {

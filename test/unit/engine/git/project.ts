@@ -90,8 +90,7 @@ export class Project {
   async move(records, options = {}) {
     const plans = await this.plan(options, records)
     const writes = JSON.parse(JSON.stringify(plans.flatMap(({ write }) => write ?? [])))
-    const before = readFiles(this.workspace)
-    const wanted = new Map(before)
+    const wanted = readFiles(this.workspace)
     for (const record of records)
       for (const path of new Set([...record.before.keys(), ...record.after.keys()])) {
         const stays = plans.some(({ stays }) => stays.get(record.id)?.has(join(this.workspace, path)))
@@ -99,11 +98,15 @@ export class Project {
         if (record.after.has(path)) wanted.set(path, record.after.get(path))
         else wanted.delete(path)
       }
-    const context = this.context()
-    await applyRepositories(writes, context, async () => this.writeFiles(wanted))
+    await this.apply(writes, () => this.writeFiles(wanted))
+    return plans.flatMap(({ unit }) => unit ?? [])
+  }
+
+  async apply(writes, swapFiles) {
+    const [before, context] = [readFiles(this.workspace), this.context()]
+    await applyRepositories(writes, context, async () => swapFiles())
     this.quarantines.unshift(context.quarantine)
     this.operations.push({ id: context.operationId, changes: writes, before, after: readFiles(this.workspace) })
-    return plans.flatMap(({ unit }) => unit ?? [])
   }
 
   recall(options = {}) {

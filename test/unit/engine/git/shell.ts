@@ -32,6 +32,11 @@ export const REMOTE = `
   git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q; git branch -qu origin/main
   git clone -q ../origin ../mate; cd ../mate; echo t >team; git add -A; git commit -qm team; git push -q`
 
+export const LIBRARY =
+  'git init -q ../library; (cd ../library; echo l >l; git add l; git commit -qm l; echo m >l; git commit -qam m)'
+export const SUBMODULE = `${LIBRARY}; git submodule -q add ../library lib; git commit -qm lib`
+export const COMMIT = 'echo x >x; echo edit >>a; git add -A; git commit -qm work'
+
 /** By path from `root`, the bytes of each file outside `.git`, or `null` for a folder. */
 export function readFiles(root: string, folder = root, files = new Map<string, Buffer | null>()) {
   for (const name of readdirSync(folder).sort()) {
