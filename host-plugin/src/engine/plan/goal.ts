@@ -43,6 +43,7 @@ function mergeLeg({ before, after }: Leg, state: FileState, bytes: Bytes): { mer
   if (sameState(state, before) || sameState(state, after)) return { merged: after }
   if (state.kind === 'folder' && after.kind === 'folder') return { merged: state }
   if (state.kind === 'folder' && before.kind === 'folder') return { merged: after }
+  if (state.kind === 'absent' && after.kind === 'folder') return { merged: before.kind === 'folder' ? state : after }
   if (state.kind !== 'file' || before.kind !== 'file' || after.kind !== 'file') return {}
   const mode = state.mode === before.mode ? after.mode : state.mode
   if (before.hash === after.hash || state.hash === after.hash) return { merged: { ...state, mode } }

@@ -7,40 +7,52 @@ import type { Bytes } from './present.ts'
 // The user may write a file, and the agent then overwrite or delete it. That version is on no disk any more, only in
 // the store, and a move that takes the agent's work back must not be the end of it.
 
-/** A state that someone else made out of `base`. */
-interface Version {
-  readonly state: FileState
-  readonly base: FileState
-}
-
 function linesIn(state: FileState, bytes: Bytes): string[] | undefined {
   const text = state.kind === 'file' && state.size <= MAX_TEXT_BYTES ? decode(bytes.read(state.hash)) : undefined
   return text?.lines.map((line) => line.trim())
 }
 
-/** Whether the version has a line, or as a binary file or a symlink anything at all, that none of `kept` has. */
-export function isLost({ state, base }: Version, kept: readonly FileState[], bytes: Bytes): boolean {
-  const others = [base, ...kept]
-  if (state.kind === 'link') return !others.some((other) => sameState(other, state))
-  if (state.kind !== 'file' || others.some((other) => other.kind === 'file' && other.hash === state.hash)) return false
+/** Whether the version has a line, or as a binary file or a symlink anything at all, that none of `others` has. */
+export function hasMoreThan(version: FileState, others: readonly FileState[], bytes: Bytes): boolean {
+  if (version.kind === 'link') return !others.some((other) => sameState(other, version))
+  if (version.kind !== 'file' || others.some((other) => other.kind === 'file' && other.hash === version.hash))
+    return false
   const known = new Set(others.flatMap((other) => linesIn(other, bytes) ?? []))
-  return linesIn(state, bytes)?.some((line) => line !== '' && !known.has(line)) ?? true
+  return linesIn(version, bytes)?.some((line) => line !== '' && !known.has(line)) ?? true
 }
 
-/** The versions that others wrote between these changes, newest first, of which `kept` lacks something. */
-export function lostVersions(
+/**
+ * The versions between the legs, newest first, from which the agent took something that the user had written between
+ * them and that `kept` lacks. What the agent left in, and the user took out later, is not destroyed.
+ */
+export function destroyedVersions(legs: readonly Leg[], kept: readonly FileState[], bytes: Bytes): FileState[] {
+  const written = new Set<string>()
+  const known = new Set(legs.length > 1 ? kept.flatMap((state) => linesIn(state, bytes) ?? []) : [])
+  const destroyed: FileState[] = []
+  // Oldest first: the user made each leg's `after` out of the `before` of the leg that follows it in the list.
+  for (let index = legs.length - 2; index >= 0; index--) {
+    const [{ before: result, after: version }, { before: base }] = [legs[index] as Leg, legs[index + 1] as Leg]
+    const [lines, inBase, inResult] = [
+      linesIn(version, bytes),
+      new Set(linesIn(base, bytes)),
+      new Set(linesIn(result, bytes)),
+    ]
+    for (const line of lines ?? []) if (line !== '' && !inBase.has(line)) written.add(line)
+    const isGone = (line: string): boolean => written.has(line) && !inResult.has(line) && !known.has(line)
+    if (lines?.some(isGone) ?? hasMoreThan(version, [base, result, ...kept], bytes)) destroyed.unshift(version)
+  }
+  return destroyed
+}
+
+/** An uncertain change may be the user's too, and what it left may be gone. A process's log and a fork's past are not. */
+export function uncertainVersions(
   changes: readonly Change[],
-  legs: readonly Leg[],
   kept: () => readonly FileState[],
   bytes: Bytes,
 ): FileState[] {
-  const between = legs.slice(1).map((leg, index) => ({ state: (legs[index] as Leg).after, base: leg.before }))
-  // An uncertain change may be the user's too. A running process's log and a fork's past are not.
-  const uncertain = changes.flatMap(({ before, after, doubt }) =>
-    doubt && doubt !== 'background' && doubt !== 'fork' ? { state: before, base: after } : [],
-  )
   const lost: FileState[] = []
-  for (const version of [...between, ...uncertain])
-    if (isLost(version, [...kept(), ...lost], bytes)) lost.push(version.state)
+  for (const { before, after, doubt } of changes)
+    if (doubt && doubt !== 'background' && doubt !== 'fork' && hasMoreThan(before, [after, ...kept(), ...lost], bytes))
+      lost.push(before)
   return lost
 }

@@ -1,7 +1,7 @@
 import { type FileState, type Obstacle, type PlanOptions, type PlanRow, sameState } from '../../protocol/index.ts'
 import { type Change, changesIn, type Pending } from '../ledger/records.ts'
 import { type Goal, goalOf } from './goal.ts'
-import { isLost } from './lost-versions.ts'
+import { destroyedVersions, hasMoreThan } from './lost-versions.ts'
 import type { Present } from './present.ts'
 
 /** What the user has chosen for one path. */
@@ -55,13 +55,17 @@ function resolution({ resolved }: Choice, now: FileState, present: Present): Fil
 /** Whether the changes that can be made bring back work of the user's that the present lacks. */
 function needsRescue({ now, earlier, furthest, legs }: Goal, present: Present): boolean {
   const base = legs.find(({ index }) => index === furthest.count)?.before ?? now
-  return sameState(now, earlier) || isLost({ state: furthest.state, base }, [now], present)
+  return sameState(now, earlier) || hasMoreThan(furthest.state, [base, now], present)
 }
 
 /** What the path becomes if its row is ticked, and why. */
 function outcomeOf(goal: Goal, choice: Choice, present: Present): Pick<PathPlan, 'action' | 'after' | 'wanted'> {
   const { now, state, earlier, furthest } = goal
   const after = resolution(choice, now, present) ?? (choice.exact ? earlier : state)
+  // The user has put the path back as it began, but by then the agent had destroyed a version of theirs.
+  const [destroyed] =
+    state && !choice.exact && sameState(state, now) ? destroyedVersions(goal.legs, [now], present) : []
+  if (destroyed) return { action: 'conflict', after: destroyed, wanted: choice.ticked ? destroyed : undefined }
   if (after) {
     const action = after.kind === 'absent' ? 'remove' : sameState(after, earlier) ? 'restore' : 'merge'
     return { action, after, wanted: after }
@@ -70,7 +74,13 @@ function outcomeOf(goal: Goal, choice: Choice, present: Present): Pick<PathPlan,
   return { action: 'conflict', after: earlier, wanted: choice.ticked ? earlier : undefined }
 }
 
-function planWhole(path: string, pending: readonly Pending<Change>[], present: Present, choice: Choice) {
+/** What becomes of one path. `pending` are its changes, in order. `undefined` if they come to nothing. */
+export function planPath(
+  path: string,
+  pending: readonly Pending<Change>[],
+  present: Present,
+  choice: Choice,
+): PathPlan | undefined {
   const goal = goalOf(
     path,
     pending.map(({ change }) => change),
@@ -83,26 +93,11 @@ function planWhole(path: string, pending: readonly Pending<Change>[], present: P
   const plan: PathPlan = { ...outcome, path, before: goal.now, goal, pending, count, doubt, ticked: true }
   if (!changes(plan)) return plan
   const obstacle = obstacleTo(plan.after, plan.before, present)
-  if (obstacle) return { ...plan, action: 'gap' as const, ticked: false, obstacle }
+  if (obstacle) return { ...plan, action: 'gap', ticked: false, obstacle }
   // One tick takes the whole path, so one uncertain change leaves the certain ones waiting for it too.
-  if (doubt && !choice.all) return { ...plan, action: 'uncertain' as const, ticked: choice.ticked ?? false }
-  const wasDeclined = !choice.exact && pending.some(({ declined }) => declined)
+  if (doubt && !choice.all) return { ...plan, action: 'uncertain', ticked: choice.ticked ?? false }
+  const wasDeclined = !choice.exact && pending.every(({ change, declined }) => declined || !change)
   return { ...plan, ticked: choice.ticked ?? (plan.action !== 'conflict' && !wasDeclined) }
-}
-
-/** What becomes of one path. `pending` are its changes, in order. `undefined` if they come to nothing. */
-export function planPath(
-  path: string,
-  pending: readonly Pending<Change>[],
-  present: Present,
-  choice: Choice,
-): PathPlan | undefined {
-  const whole = planWhole(path, pending, present, choice)
-  if (!whole || whole.ticked || choice.ticked === false) return whole
-  // What an earlier switch still owes does not keep this one from returning the path as it was left.
-  const own = pending.filter(({ order }) => order >= 0)
-  const part = own.length < pending.length ? planWhole(path, own, present, choice) : undefined
-  return part?.ticked && changes(part) ? { ...part, pending, wanted: whole.wanted } : whole
 }
 
 /** The plan that makes a path `after`, whatever it is now. */

@@ -6,11 +6,19 @@ import type { FileState, PlanOptions, Unit } from '../../protocol/index.ts'
 import type { RepositoryChange } from '../git/change.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
 import type { History } from '../ledger/history.ts'
-import { changesIn, type Flip, type PendingChanges, type Rename, type Write } from '../ledger/records.ts'
+import {
+  type Change,
+  changesIn,
+  type Flip,
+  type Pending,
+  type PendingChanges,
+  type Rename,
+  type Write,
+} from '../ledger/records.ts'
 import { account } from './accounting.ts'
 import { planDatabases } from './databases.ts'
 import { dependencyUnits } from './dependencies.ts'
-import { lostVersions } from './lost-versions.ts'
+import { destroyedVersions, hasMoreThan, uncertainVersions } from './lost-versions.ts'
 import { type Choice, choicesIn, type PathPlan, planPath } from './path.ts'
 import type { Present } from './present.ts'
 import { type Chain, Renames, unitIdOf } from './renames.ts'
@@ -131,6 +139,26 @@ function withTimes(write: Write, plan: PathPlan | undefined, isOutput: boolean, 
   return { ...write, mtime, earlierMtime }
 }
 
+/** The versions of a path that would be nowhere once the move is made. */
+function lostVersions(
+  path: string,
+  pending: readonly Pending<Change>[],
+  tree: TreePlan,
+  present: Present,
+): FilePlan['rescued'] {
+  const plan = tree.plans.get(path)
+  if (plan?.action === 'uncertain' && !plan.ticked) return []
+  const kept = (): FileState[] => (plan ? [plan.before, resultOf(tree, plan)] : [present.look(path)])
+  const versions = [
+    ...destroyedVersions(plan?.goal.legs ?? [], plan ? kept() : [], present),
+    ...uncertainVersions(changesIn(pending), kept, present),
+  ]
+  // No row offers the path as it began, as a conflict's does.
+  if (plan?.action === 'rescue' && hasMoreThan(plan.goal.earlier, [...kept(), ...versions], present))
+    versions.push(plan.goal.earlier)
+  return versions.flatMap((state) => (state.kind === 'file' && !present.has(state.hash) ? [] : { path, state }))
+}
+
 /** Works out what the pending changes make of the files as they are now. */
 export async function planFiles(pending: PendingChanges, context: PlanContext): Promise<FilePlan> {
   const { history, root, present, options } = context
@@ -171,14 +199,9 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
     label: (path) => labelOf(root, path),
     began: (path) => history.event(groups.get(path)?.at(-1)?.source ?? '')?.began ?? 0,
   })
-  const rescued = [...groups].flatMap(([path, group]) => {
-    const plan = tree.plans.get(path)
-    if (databases.some(({ id }) => id === plan?.unit) || (plan?.action === 'uncertain' && !plan.ticked)) return []
-    const kept = (): FileState[] => (plan ? [plan.before, resultOf(tree, plan)] : [present.look(path)])
-    return lostVersions(changesIn(group), plan?.goal.legs ?? [], kept, present).flatMap((state) =>
-      state.kind === 'file' && !present.has(state.hash) ? [] : { path, state },
-    )
-  })
+  const rescued = [...groups].flatMap(([path, group]) =>
+    databases.some(({ id }) => id === tree.plans.get(path)?.unit) ? [] : lostVersions(path, group, tree, present),
+  )
 
   const { flips, left } = account(pending, { groups, tree, chains, repositories, steps }, options)
   const direct = new Set(renames.direct.flatMap((chain) => chain.pending))

@@ -124,13 +124,21 @@ export function owedBefore(history: History, operationId?: string): PendingChang
   return operationsOf(history, 0, end).at(-1)?.owed ?? NOTHING
 }
 
-/** Keeps the changes in these files and folders. A rename of one of them brings its other name along. */
+/** Keeps the changes in these files and folders, under every name that a rename gives them. */
 function within(pending: PendingChanges, named: readonly string[]): PendingChanges {
-  const paths = [...named]
-  const isNamed = (path: string): boolean => paths.some((each) => isInside(each, path))
-  const renames = pending.renames.filter(({ change }) => change && (isNamed(change.from) || isNamed(change.to)))
-  paths.push(...changesIn(renames).flatMap(({ from, to }) => [from, to]))
-  return { paths: pending.paths.filter(({ path }) => isNamed(path)), renames, repositories: [] }
+  const paths = new Set(named)
+  const isNamed = (path: string): boolean => [...paths].some((each) => isInside(each, path))
+  const all = changesIn(pending.renames)
+  // Once in each direction, as the user may name the file as it is now or as it was.
+  for (const { from, to } of [...all, ...all.map(RENAMES.reverse).reverse()]) {
+    if (isNamed(from)) paths.add(to)
+    for (const path of [...paths]) if (isInside(from, path)) paths.add(to + path.slice(from.length))
+  }
+  return {
+    paths: pending.paths.filter(({ path }) => isNamed(path)),
+    renames: pending.renames.filter(({ change }) => change && isNamed(change.from) && isNamed(change.to)),
+    repositories: [],
+  }
 }
 
 function stretchOf(history: History, anchors: ReadonlySet<string>): Stretch {
