@@ -153,8 +153,8 @@ const LEFT: Record<GitLeft, Phrase> = {
   ],
   moved: ['the repository was moved. Move it back to {0}.', '仓库已被移动。请将其移回 {0}。'],
   files: [
-    'a file that git wrote cannot go back. Settle that file, then preview again.',
-    'git 写入的某个文件无法恢复。请先处理该文件，再重新预览。',
+    'a file that git wrote has changed since, or is not stored. Go back with git itself.',
+    'git 写入的某个文件之后被改动过，或未被保存。请直接用 git 回退。',
   ],
   submodule: ['it belongs with the repository {0}, which stays.', '它与仓库 {0} 相关联，而后者保持不变。'],
 }

@@ -1,14 +1,18 @@
+import { createHash } from 'node:crypto'
 import { resolve } from 'node:path'
+import { sha256 } from '../blobs/blobs.ts'
 import type { CheckoutChange, RepositoryChange } from './change.ts'
+import type { RepositoryStep } from './group.ts'
+import { blobsOf } from './index-file.ts'
 import type { Objects } from './objects.ts'
 import { stashId } from './refs.ts'
 import { GitError } from './run.ts'
 import { isOperationFile } from './state.ts'
 
 /** Without git, or once the commits are pruned, the entries that changed in the index are the nearest answer. */
-async function orElse(paths: Promise<string[]> | undefined, fallback: readonly string[]): Promise<readonly string[]> {
+async function orElse<T>(answer: Promise<T> | undefined, fallback: T): Promise<T> {
   try {
-    return (await paths) ?? fallback
+    return (await answer) ?? fallback
   } catch (error) {
     if (error instanceof GitError) return fallback
     throw error
@@ -18,21 +22,6 @@ async function orElse(paths: Promise<string[]> | undefined, fallback: readonly s
 /** The absolute path of an entry of the index. */
 export function pathIn({ gitDir }: RepositoryChange, { top }: CheckoutChange, path: string): string {
   return resolve(gitDir, top, path)
-}
-
-/** The files that a pull, a merge, a checkout or the like wrote, as opposed to the edits that a commit merely records. */
-export async function checkedOutFiles(
-  change: RepositoryChange,
-  checkout: CheckoutChange,
-  objects: Objects | undefined,
-): Promise<string[]> {
-  const staged = Object.keys(checkout.index)
-  // A merge that stops has moved no ref yet, and has put its files in the index.
-  const hasStopped = Object.keys(change.files ?? {}).some((key) => isOperationFile(key, checkout.dir))
-  let paths: readonly string[] = hasStopped ? staged : []
-  for (const [from, to] of checkout.checkedOut)
-    paths = paths.concat(await orElse(objects?.changedPaths(from, to), staged))
-  return paths.map((path) => pathIn(change, checkout, path))
 }
 
 /** The files of the stashes that only one side of the change has. */
@@ -46,4 +35,87 @@ export async function stashedFiles(
     if (!change.stash?.[1 - side]?.includes(entry))
       paths = paths.concat(await orElse(objects?.stashedPaths(stashId(entry)), []))
   return (change.checkouts ?? []).flatMap((checkout) => paths.map((path) => pathIn(change, checkout, path)))
+}
+
+/** The files that git itself wrote in one step, as opposed to the edits that a commit merely records. */
+export interface Brought {
+  readonly stepId: string
+  readonly paths: readonly string[]
+  /** The work tree does not follow the step even if the write is made. */
+  readonly isPassedOver: boolean
+  /** Those of `paths` that stay as they are if the work tree does not follow. */
+  staying(): Promise<readonly string[]>
+}
+
+/** The ids that git may know these bytes by: as they are, with LF for CRLF, and as a pointer of Git LFS. */
+function blobIdsOf(bytes: Buffer, algorithm: string): string[] {
+  const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(bytes)}\nsize ${bytes.length}\n`
+  const withLf = bytes.includes('\r\n')
+    ? [Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1')]
+    : []
+  return [bytes, ...withLf, Buffer.from(pointer)].map((form) =>
+    createHash(algorithm).update(`blob ${form.length}\0`).update(form).digest('hex'),
+  )
+}
+
+/**
+ * `git reset --hard` and `git checkout -f` also write over uncommitted work. These are the files whose earlier version is
+ * in no commit and no stash. It must come back even if the repository stays.
+ */
+async function overwritten(
+  { change, wanted }: RepositoryStep,
+  checkout: CheckoutChange,
+  paths: readonly string[],
+  objects: Objects | undefined,
+): Promise<Set<string>> {
+  const algorithm = checkout.checkedOut.flat().some((id) => id?.length === 64) ? 'sha256' : 'sha1'
+  const idsByPath = paths.flatMap((path) => {
+    const bytes = wanted?.(pathIn(change, checkout, path))
+    return bytes ? [[path, blobIdsOf(bytes, algorithm)] as const] : []
+  })
+  if (idsByPath.length === 0) return new Set()
+  const entries = new Map(Object.entries(checkout.index).map(([path, [, entry]]) => [path, blobsOf(entry)]))
+  const known = new Set(
+    await orElse(objects?.existing(idsByPath.flatMap(([, ids]) => ids)), [...entries.values()].flat()),
+  )
+  const committed = await orElse(objects?.tree(checkout.commit[1]), undefined)
+  const isOnlyStaged = (path: string, id: string): boolean =>
+    !change.stash && committed !== undefined && !committed.get(path)?.includes(id) && !!entries.get(path)?.includes(id)
+  return new Set(
+    idsByPath.flatMap(([path, ids]) => (ids.some((id) => known.has(id) && !isOnlyStaged(path, id)) ? [] : path)),
+  )
+}
+
+export async function broughtBy(
+  steps: readonly RepositoryStep[],
+  objects: Objects | undefined,
+  passedOver: ReadonlySet<CheckoutChange> = new Set(),
+): Promise<Brought[]> {
+  const brought: Brought[] = []
+  for (const step of steps) {
+    const { id: stepId, change } = step
+    for (const checkout of change.checkouts ?? []) {
+      const staged = Object.keys(checkout.index)
+      let checkedOut: readonly string[] = []
+      for (const [from, to] of checkout.checkedOut)
+        checkedOut = checkedOut.concat(await orElse(objects?.changedPaths(from, to), staged))
+      // A merge that stops has moved no ref yet, and has put its files in the index.
+      const merged = Object.keys(change.files ?? {}).some((key) => isOperationFile(key, checkout.dir)) ? staged : []
+      const absolute = (paths: readonly string[]): string[] => paths.map((path) => pathIn(change, checkout, path))
+      const staying = async (): Promise<string[]> => {
+        const lost = await overwritten(step, checkout, checkedOut, objects)
+        return absolute([...merged, ...checkedOut.filter((path) => !lost.has(path))])
+      }
+      brought.push({
+        stepId,
+        paths: absolute([...merged, ...checkedOut]),
+        isPassedOver: passedOver.has(checkout),
+        staying,
+      })
+    }
+    // If the stash did not come back while its files went, its changes would be in neither place.
+    const paths = await stashedFiles(change, 1, objects)
+    brought.push({ stepId, paths, isPassedOver: false, staying: async () => paths })
+  }
+  return brought
 }

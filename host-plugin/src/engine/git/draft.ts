@@ -1,10 +1,10 @@
 import { dirname, resolve } from 'node:path'
 import { isInside } from '../../platform/paths.ts'
 import type { GitAction, GitLeft } from '../../protocol/git.ts'
-import { checkedOutFiles, pathIn, stashedFiles } from './brought.ts'
-import { type CheckoutChange, hashIn, type RepositoryChange } from './change.ts'
+import { type Brought, broughtBy, pathIn, stashedFiles } from './brought.ts'
+import { hashIn, type RepositoryChange } from './change.ts'
 import { differences, isEmpty } from './compare.ts'
-import { findRepository, type Group, identityAt, type Renames, type RepositoryStep, renamed } from './group.ts'
+import { findRepository, type Group, identityAt, type Renames, renamed } from './group.ts'
 import { findKeptRepository, openObjects } from './kept.ts'
 import { gitFoldersOf, workTreeAround } from './locate.ts'
 import { Merge, type Objection } from './merge.ts'
@@ -24,14 +24,6 @@ export interface DraftContext {
   readonly quarantines: readonly string[]
   /** The renames that the same plan makes, from the present path. */
   readonly renames: Renames
-}
-
-/** The files of one step that git itself wrote. */
-export interface Brought {
-  readonly stepId: string
-  readonly paths: readonly string[]
-  /** They stay even if the write is made. */
-  readonly isPassedOver: boolean
 }
 
 /** All about one repository that does not depend on the user's ticks. */
@@ -60,25 +52,6 @@ export function locationOf(changes: readonly RepositoryChange[], gitDir: string,
   )
   const tops = pointers.map((key) => dirname(resolve(gitDir, key)))
   return { gitDir, workspace, main: main ? resolve(gitDir, main.top) : known, tops }
-}
-
-async function broughtBy(
-  steps: readonly RepositoryStep[],
-  objects: Objects | undefined,
-  passedOver: ReadonlySet<CheckoutChange> = new Set(),
-): Promise<Brought[]> {
-  const brought: Brought[] = []
-  for (const { id: stepId, change } of steps) {
-    for (const checkout of change.checkouts ?? [])
-      brought.push({
-        stepId,
-        paths: await checkedOutFiles(change, checkout, objects),
-        isPassedOver: passedOver.has(checkout),
-      })
-    // If the stash did not come back while its files went, its changes would be in neither place.
-    brought.push({ stepId, paths: await stashedFiles(change, 1, objects), isPassedOver: false })
-  }
-  return brought
 }
 
 /** A file outside the workspace that git wrote in these steps. It is not stored, so it cannot go back with the rest. */

@@ -12,6 +12,10 @@ export interface RepositoryStep {
   readonly change: RepositoryChange
   /** It may not be the agent's. */
   readonly uncertain?: boolean
+  /** The user chose not to make it in an earlier move. */
+  readonly declined?: boolean
+  /** The bytes that the same record or operation would give a file. */
+  wanted?(path: string): Buffer | undefined
 }
 
 export type Renames = readonly { readonly from: string; readonly to: string }[]

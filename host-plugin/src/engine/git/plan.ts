@@ -3,8 +3,9 @@ import { labelOf } from '../../platform/label.ts'
 import { isInside } from '../../platform/paths.ts'
 import type { PlanOptions } from '../../protocol/file-plan.ts'
 import type { GitLeft, GitUnit } from '../../protocol/git.ts'
+import type { Brought } from './brought.ts'
 import type { RepositoryChange } from './change.ts'
-import { type Brought, type Draft, type DraftContext, draftRepository } from './draft.ts'
+import { type Draft, type DraftContext, draftRepository } from './draft.ts'
 import { groupSteps, type RepositoryStep } from './group.ts'
 import type { Objection } from './merge.ts'
 import { statOf } from './read.ts'
@@ -47,7 +48,6 @@ const COMMANDS: Partial<Record<GitLeft, string | null>> = {
   moved: null,
   kept: null,
   submodule: null,
-  files: null,
 }
 
 /** A switch can take one repository away and bring another back in the same place. */
@@ -64,19 +64,22 @@ function decide(draft: Draft, { options, blocked }: PlanContext): Objection | un
   const id = idOf(draft)
   const firm = draft.objections.find(({ yields }) => !yields)
   if (firm || !draft.write) return firm
-  if (blocked?.has(id)) return { left: 'files', yields: false }
+  const isTicked = options.tick?.includes(id)
+  // A tick also takes the unit's files that are in conflict, which may be all that blocks it.
+  if (blocked?.has(id)) return { left: 'files', yields: !isTicked }
   const isUncertain = !options.all && draft.group.steps.some(({ uncertain }) => uncertain)
   const objection = draft.objections[0] ?? (isUncertain ? { left: 'uncertain', yields: true } : undefined)
-  if (options.keepGit || options.untick?.includes(id)) return objection ?? { left: 'kept', yields: true }
-  return options.tick?.includes(id) ? undefined : objection
+  const isDeclined = !isTicked && draft.group.steps.some(({ declined }) => declined)
+  if (options.keepGit || options.untick?.includes(id) || isDeclined) return objection ?? { left: 'kept', yields: true }
+  return isTicked ? undefined : objection
 }
 
 /** By step id, the files and the folders that they need. */
-function byStep(brought: readonly Brought[], workspace: string): Map<string, Set<string>> {
+async function byStep(brought: readonly Brought[], workspace: string): Promise<Map<string, Set<string>>> {
   const stays = new Map<string, Set<string>>()
-  for (const { stepId, paths } of brought) {
+  for (const { stepId, staying } of brought) {
     const set = stays.get(stepId) ?? new Set()
-    for (const path of paths)
+    for (const path of await staying())
       for (let each = path; each !== workspace && isInside(workspace, each) && !set.has(each); each = dirname(each))
         set.add(each)
     if (set.size > 0) stays.set(stepId, set)
@@ -84,7 +87,11 @@ function byStep(brought: readonly Brought[], workspace: string): Map<string, Set
   return stays
 }
 
-function finish(draft: Draft, objection: Objection | undefined, { workspace, content }: PlanContext): RepositoryPlan {
+async function finish(
+  draft: Draft,
+  objection: Objection | undefined,
+  { workspace, content }: PlanContext,
+): Promise<RepositoryPlan> {
   const write = objection ? undefined : draft.write
   const staying = draft.brought.filter(({ isPassedOver }) => objection || isPassedOver)
   const going = write ? draft.brought.filter(({ isPassedOver }) => !isPassedOver) : []
@@ -108,7 +115,7 @@ function finish(draft: Draft, objection: Objection | undefined, { workspace, con
     steps: draft.group.steps,
     write,
     brought: [...new Set(going.flatMap(({ paths }) => paths))].filter((path) => isInside(workspace, path)),
-    stays: byStep(staying, workspace),
+    stays: await byStep(staying, workspace),
     removes: [
       ...pointers.map(([key]) => resolve(draft.gitDir, key)),
       ...(write?.place?.[1] === null ? [draft.gitDir] : []),
@@ -133,9 +140,11 @@ export async function planRepositories(
   const drafts = [...objections.keys()].sort((a, b) => (a.gitDir < b.gitDir ? -1 : 1))
   const familyOf = (draft: Draft): string | undefined =>
     drafts.find(({ gitDir }) => isInside(gitDir, draft.gitDir))?.gitDir
-  return drafts.map((draft) => {
+  const plans: RepositoryPlan[] = []
+  for (const draft of drafts) {
     const left = draft.write && drafts.find((other) => objections.get(other) && familyOf(other) === familyOf(draft))
     const follows = left && { left: 'submodule' as const, subject: rootOf(left), yields: false }
-    return finish(draft, objections.get(draft) ?? follows, context)
-  })
+    plans.push(await finish(draft, objections.get(draft) ?? follows, context))
+  }
+  return plans
 }

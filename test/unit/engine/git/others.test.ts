@@ -217,6 +217,15 @@ describe('the user’s git work beside the agent’s', () => {
     assert.equal(project.user('git -C trees/w status --short'), '')
   })
 
+  it('brings back the uncommitted work that a hard reset destroyed, even when told to keep git', async () => {
+    const project =
+      new Project(`${PROJECT}; git checkout -q release; echo c2 >src/c; git commit -qam c2; git checkout -q main
+      git config core.autocrlf true; rm src/c; git checkout -q src/c; echo edited >a; echo staged >b; git add b`)
+    project.agent('git reset -q --hard release')
+    await project.recall({ keepGit: true })
+    assert.equal(project.user('git status --short; cat a b'), ' M a\n M b\nedited\nstaged')
+  })
+
   it('starts an uncertain change unticked', async () => {
     const project = new Project()
     project.agent(COMMIT, true)

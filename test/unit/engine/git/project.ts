@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { applyRepositories } from '../../../../host-plugin/src/engine/git/apply.ts'
 import { reverseChange } from '../../../../host-plugin/src/engine/git/change.ts'
 import { planRepositories } from '../../../../host-plugin/src/engine/git/plan.ts'
@@ -70,7 +70,10 @@ export class Project {
   }
 
   plan(options = {}, records = reversed(this.records), rest = {}) {
-    const steps = records.flatMap(({ id, changes, uncertain }) => changes.map((change) => ({ id, change, uncertain })))
+    const steps = records.flatMap(({ id, changes, uncertain, after }) => {
+      const wanted = (path) => after.get(relative(this.workspace, path)) ?? undefined
+      return changes.map((change) => ({ id, change, uncertain, wanted }))
+    })
     const { workspace, content, quarantines } = this
     return planRepositories(steps, { workspace, options, content, quarantines, renames: [], ...rest })
   }
