@@ -1,3 +1,4 @@
+import { folderBytes } from '../platform/io.ts'
 import { layoutOf, openStore, PARTS } from '../platform/layout.ts'
 import { realPath } from '../platform/real-path.ts'
 import type { DiskUsage } from '../protocol/index.ts'
@@ -9,7 +10,6 @@ import { ActivityBoard } from './authorship/activity-board.ts'
 import { createTracking } from './authorship/tracking.ts'
 import { ContentStore } from './blobs/content-store.ts'
 import { Cleaner } from './cleanup/cleaner.ts'
-import { folderBytes } from './cleanup/retention.ts'
 import { Ledgers } from './ledger/ledgers.ts'
 import { Quarantine, type SlotId } from './quarantine/quarantine.ts'
 import { Baseline } from './scan/baseline.ts'
@@ -41,7 +41,6 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
   const restorer = new Restorer({ content, ledgers, windows, quarantine, transactions })
   const cleaner = new Cleaner({
     ...options,
-    layout,
     content,
     ledgers,
     journalHashes: () => transactions.hashes(),

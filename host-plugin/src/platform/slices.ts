@@ -3,27 +3,28 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 const SLICE_MS = 10
 
 /** Long synchronous work, which yields wherever other work may safely come between. */
-export type Steps<T = void> = Generator<void, T, void>
+export type Pausable<T = void> = Generator<void, T, void>
 
-export function runAtOnce<T>(steps: Steps<T>): T {
+export function runWithoutPause<T>(work: Pausable<T>): T {
   for (;;) {
-    const step = steps.next()
-    if (step.done) return step.value
+    const next = work.next()
+    if (next.done) return next.value
   }
 }
 
-/** Gives the event loop a turn after each slice of time. `onResume` may throw to end the work. */
-export async function runInSlices<T>(steps: Steps<T>, onResume?: () => void): Promise<T> {
+/** Gives the event loop a turn after each slice of time. `onResume` may throw to end the work, or delay it by a promise. */
+export async function runInSlices<T>(work: Pausable<T>, onResume?: () => Promise<unknown> | undefined): Promise<T> {
   try {
     for (let deadline = performance.now() + SLICE_MS; ; ) {
-      const step = steps.next()
-      if (step.done) return step.value
+      const next = work.next()
+      if (next.done) return next.value
       if (performance.now() < deadline) continue
       await nextTurn()
-      onResume?.()
+      const delay = onResume?.()
+      if (delay) await delay
       deadline = performance.now() + SLICE_MS
     }
   } finally {
-    steps.return(undefined as T)
+    work.return(undefined as T)
   }
 }

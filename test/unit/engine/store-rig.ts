@@ -3,8 +3,9 @@ import fs from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
 import { join, relative, sep } from 'node:path'
 import { ContentStore } from '../../../host-plugin/src/engine/blobs/content-store.ts'
-import { cleanUp } from '../../../host-plugin/src/engine/cleanup/retention.ts'
+import { Cleaner } from '../../../host-plugin/src/engine/cleanup/cleaner.ts'
 import { Baseline, type Difference, type UncoveredChange } from '../../../host-plugin/src/engine/scan/baseline.ts'
+import { type Layout, layoutOf, openStore } from '../../../host-plugin/src/platform/layout.ts'
 import type { FileState } from '../../../host-plugin/src/protocol/files.ts'
 
 export interface Limits {
@@ -20,6 +21,15 @@ export function noise(seed: string | number, length: number): Buffer {
   return createCipheriv('aes-128-ctr', key, key).update(Buffer.alloc(length))
 }
 
+/** A ledger's entry. */
+export interface RigRecord {
+  time: number
+  hashes: string[]
+  session?: string
+  path?: string
+  isOperation?: boolean
+}
+
 /** One worker's view of a store in `home`, with a baseline of `root` and a list of records. */
 export class Rig {
   readonly home: string
@@ -29,16 +39,22 @@ export class Rig {
   differences: Difference[] = []
   excluded: string[] = []
   uncovered: UncoveredChange[] = []
-  records: { time: number; hashes: string[]; pinned: boolean }[] = []
+  records: RigRecord[] = []
+  /** The sessions that another process has open. */
+  heldSessions: string[] = []
+  readonly layout: Layout
+  readonly #cleaner: Cleaner
+  readonly #errors: unknown[] = []
 
   constructor(home: string, root: string, limits: Limits = {}) {
     const { maxFileBytes = 100 << 20, maxStoreBytes = 2 ** 31, maxFiles = 300_000, exclude = [] } = limits
     this.home = home
     this.root = root
-    this.content = new ContentStore({ folder: join(home, 'packs'), maxFileBytes, maxStoreBytes })
+    this.layout = openStore(layoutOf(home))
+    this.content = new ContentStore({ dshHome: home, folder: this.layout.packs, exclude, maxFileBytes, maxStoreBytes })
     this.baseline = new Baseline({
       root,
-      folder: join(home, 'baselines'),
+      folder: this.layout.baselines,
       content: this.content,
       exclude,
       dshHome: home,
@@ -47,6 +63,22 @@ export class Rig {
       onExcluded: (path) => this.excluded.push(this.label(path)),
       onUncovered: (change) => this.uncovered.push(change),
     })
+    this.#cleaner = new Cleaner({
+      content: this.content,
+      retentionDays: 30,
+      baselines: () => [this.baseline],
+      journalHashes: () => [],
+      onError: (error) => this.#errors.push(error),
+      ledgers: {
+        usage: () => this.#usage(),
+        trimFirst: (name, count) => {
+          const trimmed = this.records.filter(({ session = '' }) => session === name).slice(0, count)
+          this.records = this.records.filter((record) => !trimmed.includes(record))
+        },
+      },
+    })
+    // Only a test starts a clean-up.
+    void this.#cleaner.close()
   }
 
   at(name: string): string {
@@ -66,35 +98,44 @@ export class Rig {
   }
 
   /** Scans, and keeps what changed as one record. */
-  async turn(time?: number): Promise<string[]> {
+  async turn(rest: Partial<RigRecord> = {}): Promise<string[]> {
     await this.baseline.scan()
     const states = this.differences.splice(0).flatMap(({ before, after }) => [before, after])
     const hashes = states.flatMap((state) => (state.kind === 'file' ? [state.hash] : []))
     this.content.sync()
-    this.records.push({ time: time ?? Date.now(), hashes, pinned: false })
+    this.records.push({ time: Date.now(), hashes, ...rest })
     return hashes
   }
 
-  cleanUp(): Promise<void> {
-    return cleanUp({
-      content: this.content,
-      baselines: [this.baseline],
-      baselineFolder: join(this.home, 'baselines'),
-      lockFolder: join(this.home, 'locks'),
-      archive: {
-        inventory: () => this.records,
-        trim: (before) => {
-          this.records = this.records.filter(({ time, pinned }) => pinned || time >= before)
-        },
-      },
-      maxStoreBytes: this.content.maxStoreBytes,
-      retentionDays: 30,
-    })
+  async cleanUp(): Promise<void> {
+    await this.#cleaner.run()
+    if (this.#errors.length > 0) throw this.#errors.pop()
   }
 
   close(): void {
     this.baseline.close()
     this.content.close()
+  }
+
+  #usage() {
+    return Array.from(
+      Map.groupBy(this.records, ({ session = '' }) => session),
+      ([name, records]) => ({
+        name,
+        isHeld: this.heldSessions.includes(name),
+        entries: records.map(({ time, hashes, path = '', isOperation = false }) => ({
+          time,
+          bytes: 0,
+          isOperation,
+          hashes: [],
+          writes: hashes.map((hash) => ({
+            path,
+            before: { kind: 'absent' as const },
+            after: { kind: 'file' as const, hash, size: 0, mode: 0 },
+          })),
+        })),
+      }),
+    )
   }
 
   #show(state: FileState): string {

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
 import { isInside } from '../../platform/paths.ts'
-import { runAtOnce } from '../../platform/slices.ts'
+import { runWithoutPause } from '../../platform/slices.ts'
 import { type FileState, sameState } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { look, type Sighting, type Sink, sameStat, sight, unheld } from '../blobs/read-file.ts'
+import { look, type Reading, readState, type Sink, sameStat, unheld } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
 import type { Window } from './window.ts'
 
@@ -13,7 +13,7 @@ const BYTES_PER_COMMAND = 16 << 20
 /** A second write this soon after the first may leave the metadata as it was. */
 const COARSEST_TICK_MS = 2500
 
-interface Copy extends Sighting {
+interface Copy extends Reading {
   readonly blobs: Parameters<Sink>[]
   readonly time: number
 }
@@ -89,5 +89,9 @@ export class NamedFiles {
 function copyOf(path: string, maxBytes: number): Copy {
   const [blobs, time]: [Copy['blobs'], number] = [[], Date.now()]
   const keep: Sink = (hash, bytes, isList) => blobs.push([hash, Buffer.from(bytes), isList])
-  return { ...runAtOnce(sight(path, look(path), maxBytes, keep)), blobs, time }
+  return {
+    ...runWithoutPause(readState(path, look(path), ({ size }) => (size > maxBytes ? 'too-large' : undefined), keep)),
+    blobs,
+    time,
+  }
 }

@@ -47,14 +47,12 @@ export class Leases {
 
   pin(key: number): void {
     this.#pinned++
-    this.#rows.push(key, PIN)
+    this.#addPinRow(key, PIN)
   }
 
   unpin(key: number): void {
     this.#pinned--
-    const rows = this.#rows
-    if (rows.at(-1) === PIN && rows.at(-2) === key) rows.length -= 2
-    else rows.push(key, UNPIN)
+    this.#addPinRow(key, UNPIN)
   }
 
   /** Shows other processes the claims made so far. They end with this process, so nothing is synced. */
@@ -92,6 +90,13 @@ export class Leases {
     if (this.#file) remove(this.#file)
     this.#file = undefined
     this.#rows = []
+  }
+
+  /** A row that only reverses the one before it is not written, nor is that one. */
+  #addPinRow(key: number, value: number): void {
+    const rows = this.#rows
+    if (rows.at(-1) === -value && rows.at(-2) === key) rows.length -= 2
+    else rows.push(key, value)
   }
 
   #create(): { path: string; fd: number; bytes: number } {

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto'
-import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, type Stats } from 'node:fs'
+import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { codeOf, isMissing } from '../../platform/errno.ts'
 import { readAt } from '../../platform/io.ts'
-import { fromBytes, fsPath } from '../../platform/paths.ts'
-import type { Steps } from '../../platform/slices.ts'
+import { fromBytes, fsPath, listNames } from '../../platform/paths.ts'
+import type { Pausable } from '../../platform/slices.ts'
+import { IS_LINUX } from '../../platform/system.ts'
 import { ABSENT, type FileState, type Unheld } from '../../protocol/files.ts'
 import { sha256 } from './blobs.ts'
 import { CHUNK_BYTES } from './pack.ts'
@@ -18,7 +20,7 @@ export type Found = Stats | string | undefined
 export type Sink = (hash: string, bytes: Uint8Array, isList?: boolean) => void
 
 /** What was at a path, with the metadata that it had all the while it was read. */
-export interface Sighting {
+export interface Reading {
   state: FileState
   stat?: Stats
 }
@@ -48,14 +50,34 @@ export function look(path: string): Found {
   }
 }
 
-/** Reads what `look` found. Only the sink's errors are thrown. */
-export function* sight(path: string, found: Found, maxBytes: number, sink: Sink): Steps<Sighting> {
+/** Like `look`, but a disk that ignores case or Unicode form does not get to pass another spelling off as this one. */
+export function lookExact(path: string): Found {
+  const found = look(path)
+  if (typeof found !== 'object') return found
+  const [folder, name] = [dirname(path), basename(path)]
+  const asciiUpper = name.replace(/[a-z]+/g, (letters) => letters.toUpperCase())
+  const others = new Set([asciiUpper, name.toUpperCase(), name.toLowerCase(), name.normalize(), name.normalize('NFD')])
+  others.delete(name)
+  if (![...others].some((other) => look(join(folder, other)) !== undefined)) return found
+  // Windows and macOS give a real path in the disk's own spelling, which spares the listing.
+  if (!IS_LINUX && !found.isSymbolicLink() && attempt(() => basename(realpathSync.native(path))) === name) return found
+  return attempt(() => listNames(folder).includes(name)) === false ? undefined : found
+}
+
+/** Reads what `look` found, unless `whyUnheld` gives a reason not to. Only the sink's errors are thrown. */
+export function* readState(
+  path: string,
+  found: Found,
+  whyUnheld: (stat: Stats) => Unheld | undefined,
+  sink: Sink,
+): Pausable<Reading> {
   for (let tries = 1, stat = found; ; tries++, stat = look(path)) {
     if (stat === undefined) return { state: ABSENT }
     if (typeof stat === 'string') return { state: { kind: 'unheld', why: 'unreadable', stamp: stat } }
     const mode = stat.mode & PERMISSIONS
     if (stat.isFile()) {
-      if (stat.size > maxBytes) return { state: unheld('too-large', stat), stat }
+      const why = whyUnheld(stat)
+      if (why) return { state: unheld(why, stat), stat }
       const hash = yield* readFile(path, stat, sink)
       if (hash) return { state: { kind: 'file', hash, size: stat.size, mode }, stat }
     } else if (stat.isSymbolicLink()) {
@@ -69,7 +91,7 @@ export function* sight(path: string, found: Found, maxBytes: number, sink: Sink)
 }
 
 /** Gives no hash if the file cannot be read, or changes meanwhile: the bytes might then be a mix that never was. */
-function* readFile(path: string, stat: Stats, sink: Sink): Steps<string | undefined> {
+function* readFile(path: string, stat: Stats, sink: Sink): Pausable<string | undefined> {
   const fd = attempt(() => openSync(fsPath(path), OPEN_FLAGS))
   if (fd === undefined) return undefined
   const readChunk = (position: number): Buffer | undefined => {
@@ -90,7 +112,7 @@ export function* split(
   size: number,
   readChunk: (position: number) => Uint8Array | undefined,
   sink: Sink,
-): Steps<string | undefined> {
+): Pausable<string | undefined> {
   const whole = size > CHUNK_BYTES ? createHash('sha256') : undefined
   let list = ''
   for (let position = 0; ; position += CHUNK_BYTES) {
@@ -109,7 +131,8 @@ export function* split(
   return hash
 }
 
-function attempt<T>(call: () => T): T | undefined {
+/** Gives `undefined` for any failure. */
+export function attempt<T>(call: () => T): T | undefined {
   try {
     return call()
   } catch {

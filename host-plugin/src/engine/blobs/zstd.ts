@@ -1,8 +1,8 @@
 import { constants } from 'node:zlib'
 import { type ZlibOptions, ZstdCompress, ZstdDecompress } from 'minizlib'
 
-// Each call of Node's own `zstdCompressSync` makes a context that only a full garbage collection frees. A first scan
-// would leave tens of megabytes of them. These streams keep one each.
+// Each call of Node's own `zstdCompressSync` makes a context that only a full garbage collection frees. With it, a first
+// scan of 50,000 files peaks 70 MB higher, and a run of small blocks 200 MB. These streams keep one context each.
 
 /** Holds any block in one piece. minizlib passes these options on to Node, though its types leave them out. */
 const OUTPUT = { chunkSize: 1 << 20 }

@@ -1,5 +1,5 @@
 import { rmSync, writeFileSync } from 'node:fs'
-import type { Steps } from '../../platform/slices.ts'
+import type { Pausable } from '../../platform/slices.ts'
 import type { Blobs } from '../blobs/blobs.ts'
 import type { Pack } from '../blobs/pack.ts'
 import type { LiveBlobs } from './live-blobs.ts'
@@ -8,20 +8,26 @@ import type { LiveBlobs } from './live-blobs.ts'
 const WASTE = 0.3
 const MAX_SMALL_PACKS = 16
 
-/** The packs to rewrite, most wasteful first, so that each frees room before the next needs it. */
-export function* choosePacks(blobs: Blobs, needs: LiveBlobs, bytesToFree: number): Steps<Pack[]> {
+/**
+ * The packs to rewrite, most wasteful first, so that each frees room before the next needs it. One blob that nothing
+ * needs is reason enough for a small pack, and in a purge for any: it may be the last copy of a deleted secret.
+ */
+export function* choosePacks(blobs: Blobs, live: LiveBlobs, bytesToFree: number, isPurge: boolean): Pausable<Pack[]> {
   const seen = new Set<number>()
-  const usage: { pack: Pack; waste: number; share: number }[] = []
+  const usage: { pack: Pack; waste: number; share: number; hasDead: boolean }[] = []
   for (const pack of blobs.packs) {
-    if (needs.isBeingWritten(pack)) continue
+    if (live.isBeingWritten(pack)) continue
     let waste = pack.bytes
+    let hasDead = false
     for (const [row, weight] of pack.weights().entries()) {
       const key = pack.key(row)
-      if (!needs.has(key) || seen.has(key)) continue
+      const isLive = live.has(key)
+      hasDead ||= !isLive
+      if (!isLive || seen.has(key)) continue
       seen.add(key)
       waste -= weight
     }
-    usage.push({ pack, waste, share: pack.bytes > 0 ? waste / pack.bytes : 1 })
+    usage.push({ pack, waste, hasDead, share: pack.bytes > 0 ? waste / pack.bytes : 1 })
     yield
   }
   const isSmall = (pack: Pack): boolean => pack.bytes < blobs.packBytes / 8
@@ -29,24 +35,25 @@ export function* choosePacks(blobs: Blobs, needs: LiveBlobs, bytesToFree: number
   let freed = 0
   return usage
     .sort((a, b) => b.share - a.share)
-    .filter(({ pack, waste, share }) => {
-      const isChosen = share >= WASTE || (freed < bytesToFree && share > 0.01) || (merges && isSmall(pack))
+    .filter(({ pack, waste, share, hasDead }) => {
+      const isWorthIt = share >= WASTE || (freed < bytesToFree && share > 0.01)
+      const isChosen = isWorthIt || (isSmall(pack) ? merges || hasDead : isPurge && hasDead)
       if (isChosen) freed += waste
       return isChosen
     })
     .map(({ pack }) => pack)
 }
 
-/** Removes packs, after copying out what is needed. `gather` must read the needs afresh, once the packs are doomed. */
-export function* compact(blobs: Blobs, packs: Pack[], gather: () => Steps<LiveBlobs>): Steps {
+/** Removes packs, after copying out what is needed. `gather` must read who needs what afresh, once the packs are doomed. */
+export function* compact(blobs: Blobs, packs: Pack[], gather: () => Pausable<LiveBlobs>): Pausable {
   try {
     for (const pack of packs) writeFileSync(pack.doomPath, '', { mode: 0o600 })
     const { losses } = blobs
-    const needs = yield* gather()
+    const live = yield* gather()
     for (const pack of packs) {
-      if (needs.isBeingWritten(pack)) continue
+      if (live.isBeingWritten(pack)) continue
       for (let row = 0; row < pack.count; row++) {
-        if (!needs.has(pack.key(row))) continue
+        if (!live.has(pack.key(row))) continue
         blobs.rescue({ pack, row })
         yield
       }

@@ -1,100 +1,151 @@
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { namesIn } from '../../platform/io.ts'
-import type { Steps } from '../../platform/slices.ts'
+import type { Pausable } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf, readClaims } from '../blobs/leases.ts'
 import type { Pack } from '../blobs/pack.ts'
+import type { Ledgers } from '../ledger/ledgers.ts'
+import { hashesOf } from '../ledger/records.ts'
 import { SAVED_SUFFIX, StatCache } from '../scan/stat-cache.ts'
 
-export interface RecordArchive {
-  inventory(): Iterable<{ time: number; hashes: readonly string[]; pinned: boolean }>
-  /** Removes the records whose time is earlier than `before`, except the pinned ones. */
-  trim(before: number): void
+/** Whatever names blobs, besides baselines. */
+export interface BlobUsers {
+  ledgers: Pick<Ledgers, 'usage' | 'trimFirst'>
+  /** The stored bytes that operations under way need. */
+  journalHashes(): string[]
 }
 
-/** The rank of what must stay. A record ranks by its time, and a saved baseline below every record. */
-export const PINNED = Number.POSITIVE_INFINITY
-const SAVED_OFFSET = 2 ** 50
-
-export interface SavedBaseline {
-  path: string
-  savedAt: number
-  rank: number
-  bytes: number
+export interface LedgerSummary {
+  readonly name: string
+  /** Another process has its session open, so it cannot be trimmed. */
+  readonly isHeld: boolean
+  readonly entries: EntrySummary[]
+  newestOperation?: EntrySummary
 }
 
-/** The saved baselines of roots that no process has open. */
-export function closedBaselines(folder: string, pins: ReadonlyMap<number, number>): SavedBaseline[] {
-  return namesIn(folder).flatMap((name) => {
-    const path = join(folder, name)
-    if (!name.endsWith(SAVED_SUFFIX) || pins.has(keyOf(name))) return []
-    const stat = statSync(path, { throwIfNoEntry: false })
-    return stat ? [{ path, savedAt: stat.mtimeMs, rank: stat.mtimeMs - SAVED_OFFSET, bytes: stat.size }] : []
-  })
+export interface EntrySummary {
+  readonly ledger: LedgerSummary
+  /** Never earlier than that of the entry before it, even if the clock stepped back. */
+  readonly time: number
+  readonly lineBytes: number
+  readonly blobCount: number
 }
 
-/** Who needs each blob, as of one reading of the leases, the records and the saved baselines. */
+/** The saved baseline of a root that no process has open. */
+export interface ClosedBaseline {
+  readonly path: string
+  readonly savedAt: number
+  readonly bytes: number
+  /** Those of the files that are still there. */
+  readonly keys: Float64Array
+}
+
+/** Who needs each blob, by its key, as of one reading of the leases, journals, ledgers and saved baselines. */
 export class LiveBlobs {
-  /** The highest rank among those who need each key. */
-  readonly ranks = new Map<number, number>()
-  /** The time of the newest record that names each key. */
-  readonly #recorded: Map<number, number>
+  /** What open baselines and operations under way need. */
+  readonly pinned = new Set<number>()
+  /** The entry that each blob is charged to. */
+  readonly owners = new Map<number, EntrySummary>()
+  /** The keys of each ledger's newest operation. */
+  readonly operationKeys = new Map<LedgerSummary, number[]>()
+  readonly ledgers: LedgerSummary[] = []
+  readonly closedBaselines: ClosedBaseline[] = []
+  /** The chunks of each file of over 1 MiB. */
+  readonly chunks = new Map<number, number[]>()
+  /** The time of the newest entry that names, or has named, each key. */
+  readonly #recordedAt: Map<number, number>
+  /** The blobs that were given up, each with its `#recordedAt` then. A newer entry needs it again. */
+  readonly #evicted: Map<number, number>
   #loans = new Map<number, number>()
-  #pins = new Map<number, number>()
-  saved: SavedBaseline[] = []
+  /** What closed baselines need, and the chunks of each file that anyone needs. */
+  readonly #needed = new Set<number>()
 
-  /** A loan that had entered a record at the `earlier` reading stays ended, though that record is now trimmed. */
+  /** It carries on from an `earlier` reading in the same clean-up. */
   constructor(earlier?: LiveBlobs) {
-    this.#recorded = earlier ? earlier.#recorded : new Map()
+    this.#recordedAt = earlier ? earlier.#recordedAt : new Map()
+    this.#evicted = earlier ? earlier.#evicted : new Map()
   }
 
-  /** A hash passes from a lease to a record or a saved baseline, so reading in that order cannot miss it. */
-  *gather(content: ContentStore, archive: RecordArchive, baselineFolder: string): Steps<this> {
+  /** A hash passes from a lease to a journal, a ledger or a saved baseline, so reading in that order cannot miss it. */
+  *gather(content: ContentStore, { ledgers, journalHashes }: BlobUsers): Pausable<this> {
     content.leases.flush()
-    const claims = readClaims(content.folder)
-    this.#loans = claims.loans
-    this.#pins = claims.pins
+    const { pins, loans } = readClaims(content.folder)
+    this.#loans = loans
+    for (const key of [...pins.keys(), ...journalHashes().map(keyOf)]) this.pinned.add(key)
     yield
-    for (const key of claims.pins.keys()) this.ranks.set(key, PINNED)
-    for (const { time, hashes, pinned } of archive.inventory()) {
-      for (const key of hashes.map(keyOf)) {
-        raise(this.ranks, key, pinned ? PINNED : time)
-        if (!pinned) raise(this.#recorded, key, time)
+    for (const { name, isHeld, entries } of ledgers.usage()) {
+      const ledger: LedgerSummary = { name, isHeld, entries: [] }
+      this.ledgers.push(ledger)
+      for (const { time, bytes, isOperation, writes, hashes } of entries) {
+        // The first release stored credentials, and its entries may name them.
+        const stored = hashesOf(writes.filter(({ path }) => !content.credentials.has(path)))
+        this.#addEntry(ledger, time, bytes, [...stored, ...hashes].map(keyOf), isOperation)
+        yield
       }
-      yield
     }
-    this.saved = closedBaselines(baselineFolder, claims.pins)
-    for (const { path, rank } of this.saved) {
-      for (const key of new StatCache(path).keys()) raise(this.ranks, key, rank)
-      yield
-    }
+    yield* this.#addClosedBaselines(content)
     content.blobs.refresh()
     for (const pack of content.blobs.packs) {
       for (let row = 0; row < pack.count; row++) {
-        if (pack.isList(row)) this.#passOn(pack.key(row), content.blobs.chunksOf({ pack, row }))
+        const chunks = pack.isList(row) ? content.blobs.chunksOf({ pack, row }) : []
+        if (chunks.length > 0) this.chunks.set(pack.key(row), chunks.map(keyOf))
       }
       yield
     }
+    for (const { keys } of this.closedBaselines) for (const key of keys) this.#needed.add(key)
+    const files = [...this.chunks].filter(([key]) => this.has(key))
+    for (const [, chunks] of files) for (const chunk of chunks) this.#needed.add(chunk)
     return this
   }
 
   has(key: number): boolean {
-    return this.ranks.has(key) || (this.#loans.get(key) ?? 0) > (this.#recorded.get(key) ?? 0)
+    if (this.pinned.has(key) || this.#needed.has(key)) return true
+    const recordedAt = this.#recordedAt.get(key) ?? Number.NEGATIVE_INFINITY
+    if (this.owners.has(key) && this.#evicted.get(key) !== recordedAt) return true
+    // A loan ends once an entry names its blob.
+    return (this.#loans.get(key) ?? Number.NEGATIVE_INFINITY) > recordedAt
+  }
+
+  /** Gives up a blob although entries name it, from the next reading on. */
+  evict(key: number): void {
+    this.#evicted.set(key, this.#recordedAt.get(key) ?? 0)
   }
 
   isBeingWritten(pack: Pack): boolean {
-    return this.#pins.has(keyOf(pack.name))
+    return this.pinned.has(keyOf(pack.name))
   }
 
-  #passOn(list: number, chunks: string[]): void {
-    for (const map of [this.ranks, this.#recorded, this.#loans]) {
-      const value = map.get(list)
-      if (value !== undefined) for (const chunk of chunks) raise(map, keyOf(chunk), value)
+  #addEntry(ledger: LedgerSummary, time: number, lineBytes: number, keys: number[], isOperation: boolean): void {
+    const entry = { ledger, time: Math.max(time, ledger.entries.at(-1)?.time ?? 0), lineBytes, blobCount: keys.length }
+    ledger.entries.push(entry)
+    if (isOperation) {
+      ledger.newestOperation = entry
+      this.operationKeys.set(ledger, keys)
+    }
+    for (const key of keys) {
+      // Of two sessions that share a blob, the one with the smaller change keeps it from the other's bulk.
+      const other = this.owners.get(key)
+      if (!other || other.ledger === ledger || other.blobCount > keys.length) this.owners.set(key, entry)
+      this.#recordedAt.set(key, Math.max(time, this.#recordedAt.get(key) ?? 0))
     }
   }
-}
 
-function raise(map: Map<number, number>, key: number, value: number): void {
-  if (value > (map.get(key) ?? Number.NEGATIVE_INFINITY)) map.set(key, value)
+  *#addClosedBaselines({ layout, credentials }: ContentStore): Pausable {
+    for (const name of namesIn(layout.baselines)) {
+      const path = join(layout.baselines, name)
+      const isClosed = name.endsWith(SAVED_SUFFIX) && !this.pinned.has(keyOf(name))
+      const stat = isClosed ? statSync(path, { throwIfNoEntry: false }) : undefined
+      if (!stat) continue
+      const cache = new StatCache(path, credentials)
+      yield* cache.dropGoneFiles()
+      this.closedBaselines.push({
+        path,
+        savedAt: stat.mtimeMs,
+        bytes: stat.size,
+        keys: Float64Array.from(cache.keys()),
+      })
+      yield
+    }
+  }
 }

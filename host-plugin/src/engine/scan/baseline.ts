@@ -1,20 +1,28 @@
 import { utimesSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
 import { unlessMissing } from '../../platform/errno.ts'
 import { isInside } from '../../platform/paths.ts'
-import { runAtOnce, runInSlices } from '../../platform/slices.ts'
+import { runInSlices, runWithoutPause } from '../../platform/slices.ts'
 import { ABSENT, type FileState } from '../../protocol/files.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
-import { look, sameStat } from '../blobs/read-file.ts'
+import { look, lookExact, sameStat } from '../blobs/read-file.ts'
+import { summarise } from './blind-spots.ts'
 import { Clock } from './clock.ts'
+import { DeferredCopies } from './deferred-copies.ts'
 import type { ScanListener } from './difference.ts'
-import { Exclusions } from './exclusions.ts'
-import { StatCache, savedName, saveStatCache } from './stat-cache.ts'
-import { Entry, EXCLUDED, type Folder } from './tree.ts'
-import { TreeIndex } from './tree-index.ts'
-import { Walk, type WalkOptions, type WalkParts } from './walk.ts'
-import { Watcher } from './watcher.ts'
+import { Exclusions, isVersionControl } from './exclusions.ts'
+import { COVERED_SUFFIX, MarkedFolders } from './marked-folders.ts'
+import { readEntry } from './read-entry.ts'
+import { Reporter } from './reporter.ts'
+import { SAVED_SUFFIX, StatCache, savedName, saveStatCache } from './stat-cache.ts'
+import { StorageBudget } from './storage-budget.ts'
+import { TouchedPaths } from './touched-paths.ts'
+import { EXCLUDED, type Folder, TreeEntry } from './tree.ts'
+import { type ScanParts, TreeIndex } from './tree-index.ts'
+import { Walk, type WalkOptions } from './walk.ts'
 
 export type { Difference, ScanListener, UncoveredChange } from './difference.ts'
 
@@ -23,7 +31,7 @@ const WATCHER_TRUST_MS = 60_000
 
 const GAVE_WAY = Symbol('gave way')
 
-interface PassOptions extends WalkOptions {
+interface PassOptions extends Pick<WalkOptions, 'withoutReading' | 'calledAt'> {
   /** Asked at each pause. */
   givesWay?: () => boolean
 }
@@ -41,58 +49,85 @@ export interface BaselineOptions extends ScanListener {
 
 /** What a workspace held when it was last looked at, with the bytes in the content store. */
 export class Baseline {
-  readonly #root: string
+  readonly #parts: ScanParts
+  readonly #index: TreeIndex
+  readonly #maxFiles: number
   readonly #savedPath: string
-  readonly #savedKey: number
-  readonly #clock: Clock
+  /** How many holds each path has. */
   readonly #held = new Map<string, number>()
-  readonly #parts: WalkParts
-  #blindSpots: string[] = []
+  #allBlindSpots = new Set<string>()
+  #blindSpots: readonly string[] = []
   #lastPass: Promise<unknown> = Promise.resolve()
   /** The refresh that waits for its turn, which every call made until then can share. */
   #nextRefresh: { isUrgent: boolean; done: Promise<void> } | undefined
   #scansBegun = 0
   /** The last full scan that reached its end: which it was, and when it began. */
   #scanned: { number: number; at: number } | undefined
-  #closed = false
+  #copying: Promise<void> | undefined
+  #isClosed = false
 
   constructor(options: BaselineOptions) {
-    const { root, folder, content, maxFiles } = options
-    this.#root = root
-    this.#savedPath = join(folder, savedName(root))
-    this.#savedKey = keyOf(savedName(root))
-    this.#clock = new Clock(folder)
-    const exclusions = new Exclusions(root, options.exclude, options.dshHome, [folder, content.folder])
-    const watcher = new Watcher(folder)
-    const survey = new TreeIndex({
+    const { root, folder, content } = options
+    const clock = new Clock(folder)
+    const budget = new StorageBudget(content)
+    this.#parts = {
       root,
       content,
-      exclusions,
-      watcher,
-      clock: this.#clock,
-      onDifference: (difference) => options.onDifference(difference),
-      onExcluded: (path) => options.onExcluded(path),
-      onUncovered: (change) => options.onUncovered?.(change),
-    })
-    this.#parts = { survey, content, exclusions, watcher, held: this.#held, maxFiles }
-    content.leases.pin(this.#savedKey)
+      clock,
+      budget,
+      exclusions: new Exclusions(root, options.exclude, options.dshHome, [folder, content.folder]),
+      marked: new MarkedFolders(join(folder, savedName(root) + COVERED_SUFFIX), root),
+      touched: new TouchedPaths(root, folder),
+      deferred: new DeferredCopies(content, budget),
+      reporter: new Reporter(options, clock, content.leases),
+    }
+    this.#index = new TreeIndex(this.#parts)
+    this.#maxFiles = options.maxFiles
+    this.#savedPath = join(folder, savedName(root) + SAVED_SUFFIX)
+    content.leases.pin(keyOf(savedName(root)))
   }
 
-  /** The folders that the last scan could not look into, or not in full. */
+  /** The folders that the last scan could not look into, or not in full. It stays the same array while they do. */
   get blindSpots(): readonly string[] {
     return this.#blindSpots
   }
 
   /** The paths named `.git`, folders or files, in the covered folders as last scanned. */
   get gitEntries(): ReadonlySet<string> {
-    return this.#parts.survey.gitEntries
+    return this.#index.gitEntries
+  }
+
+  /** Resolves once the files that the first scan left to git have been copied, or that has failed. */
+  get copied(): Promise<void> {
+    return this.#copying ?? Promise.resolve()
+  }
+
+  /**
+   * Whether a scan would report a change of this real path, which need not exist. Credentials, version control and
+   * DSH's own files are `off-limits`, also outside the root.
+   */
+  scopeOf(path: string): 'covered' | 'uncovered' | 'off-limits' {
+    const { root, content, exclusions } = this.#parts
+    const names = isInside(root, path) ? this.#index.namesTo(path) : undefined
+    if (content.credentials.has(path) || exclusions.isInsidePrivate(path)) return 'off-limits'
+    if ((names?.slice(1) ?? path.split(/[\\/]/)).some(isVersionControl)) return 'off-limits'
+    if (!names) return 'uncovered'
+    let folder: Folder | undefined = this.#index.top
+    for (const [depth, name] of names.entries()) {
+      const entry: TreeEntry | undefined = folder?.entries.get(name)
+      if (entry?.value === EXCLUDED || (!entry && folder?.isOverLimit)) return 'uncovered'
+      if (!entry?.folder && exclusions.isExcluded(join(...names.slice(0, depth + 1)), name, depth < names.length - 1))
+        return 'uncovered'
+      folder = entry?.folder
+    }
+    return 'covered'
   }
 
   /** Reports each difference, by a full scan that starts no earlier than this call. The first reports none. */
   async scan(): Promise<void> {
     const begun = this.#scansBegun
     const isDue = (): boolean => (this.#scanned?.number ?? 0) <= begun
-    const options = { calledAt: Date.now(), givesWay: () => this.#nextRefresh?.isUrgent === true }
+    const options = { calledAt: performance.now(), givesWay: () => this.#nextRefresh?.isUrgent === true }
     await this.refresh()
     while (isDue()) await this.#inTurn(async () => isDue() && this.#scanAll(options))
   }
@@ -113,11 +148,11 @@ export class Baseline {
     return this.#nextRefresh.done
   }
 
-  /** Looks at one path now, and reports its difference. It stores a covered file whatever the budgets. */
+  /** Looks at one path now, and reports its difference. It stores a covered file of up to 1 MiB whatever the budgets. */
   observe(path: string): FileState | undefined {
-    const { survey, content } = this.#parts
-    survey.reports = this.#scanned ? 'all' : 'known'
-    const entry = isInside(this.#root, path) && !this.#closed ? this.#examineDownTo(path) : undefined
+    const { root, reporter, content } = this.#parts
+    reporter.level = this.#scanned ? 'all' : 'known'
+    const entry = isInside(root, path) && !this.#isClosed ? this.#updateDownTo(path) : undefined
     content.leases.flush()
     return entry && entry.value !== EXCLUDED ? entry.state : undefined
   }
@@ -137,142 +172,179 @@ export class Baseline {
 
   /** The file system's clock: a change made after the call has no earlier `changedAt`, one made before no later. */
   now(): number {
-    return this.#clock.now()
+    return this.#parts.clock.now()
   }
 
   /** Saves the stat cache, so that the next instance reads no unchanged file. */
   save(): void {
-    const { survey, content } = this.#parts
-    if (!this.#scanned || this.#closed) return
+    const { content, budget, deferred } = this.#parts
+    if (!this.#scanned || this.#isClosed) return
     content.sync()
     content.leases.tidy()
     const now = new Date()
-    if (!survey.unsaved && unlessMissing(() => utimesSync(this.#savedPath, now, now) ?? true)) return
-    const allSettled = this.#settle()
-    saveStatCache(this.#savedPath, survey.top, survey.holdings.files)
-    survey.unsaved = !allSettled
+    if (!this.#index.hasUnsavedFiles && unlessMissing(() => utimesSync(this.#savedPath, now, now) ?? true)) return
+    const isRacyLeft = this.#confirmRacyFiles()
+    saveStatCache(this.#savedPath, this.#index.top, budget.files)
+    this.#index.hasUnsavedFiles = isRacyLeft || deferred.isOpen
   }
 
   /** A scan that is under way rejects. */
   close(): void {
-    if (this.#closed) return
-    this.#closed = true
-    const { survey, content, watcher } = this.#parts
-    watcher.close()
-    this.#clock.close()
-    survey.abandon(survey.top)
-    content.leases.unpin(this.#savedKey)
+    if (this.#isClosed) return
+    this.#isClosed = true
+    const { root, content, touched, clock, deferred } = this.#parts
+    touched.close()
+    clock.close()
+    this.#index.abandon(this.#index.top)
+    deferred.close()
+    content.leases.unpin(keyOf(savedName(root)))
     content.leases.flush()
   }
 
   #inTurn(pass: () => Promise<unknown>): Promise<void> {
     const done = this.#lastPass.then(pass).then(() => {})
-    this.#lastPass = done.catch(() => this.#parts.watcher.doubt())
+    this.#lastPass = done.catch(() => this.#parts.touched.doubt())
     return done
   }
 
   async #refresh(): Promise<void> {
-    const { survey, watcher } = this.#parts
-    const named = await watcher.take()
+    const { unwatched } = this.#index
+    const touched = await this.#parts.touched.take()
     this.#checkOpen()
     const isFresh = this.#scanned && Math.abs(Date.now() - this.#scanned.at) < WATCHER_TRUST_MS
-    if (isFresh && named && this.#isRootUndisturbed(named)) {
-      const untried = this.#blindSpots.filter((path) => !survey.unwatched.has(path))
-      this.#blindSpots = [...new Set([...untried, ...(await this.#walk([...named, ...survey.unwatched]))])]
-      if (!survey.foundNewLink) return
+    if (isFresh && touched && this.#isRootUndisturbed(touched)) {
+      const notRevisited = [...this.#allBlindSpots].filter((path) => !unwatched.has(path))
+      this.#setBlindSpots(new Set([...notRevisited, ...(await this.#walk([...touched, ...unwatched]))]))
+      if (!this.#index.foundNewLink) return
     }
     await this.#scanAll()
   }
 
   async #scanAll(options?: PassOptions): Promise<void> {
-    const { survey } = this.#parts
+    const { root, clock, marked } = this.#parts
+    const { unwatched } = this.#index
     const scan = { number: ++this.#scansBegun, at: Date.now() }
-    const unwatched = [...survey.unwatched]
-    survey.unwatched.clear()
+    const endScan = clock.beginScan()
+    const wereUnwatched = [...unwatched]
+    unwatched.clear()
     try {
-      this.#blindSpots = [...(await (this.#scanned ? this.#walk([this.#root], options) : this.#firstWalk()))]
+      this.#setBlindSpots(await (this.#scanned ? this.#walk([root], options) : this.#firstWalk()))
     } catch (error) {
-      for (const path of unwatched) survey.unwatched.add(path)
+      for (const path of wereUnwatched) unwatched.add(path)
       if (error === GAVE_WAY) return
       throw error
     }
-    survey.foundNewLink = false
+    this.#index.foundNewLink = false
     this.#scanned = scan
+    endScan()
+    marked.save()
+    this.#copyInBackground()
+  }
+
+  #setBlindSpots(all: Set<string>): void {
+    if (isDeepStrictEqual(all, this.#allBlindSpots)) return
+    this.#allBlindSpots = all
+    const summary = summarise(all)
+    if (!isDeepStrictEqual(summary, this.#blindSpots)) this.#blindSpots = summary
   }
 
   /** Nothing watches the root's parent. Node names an event on a watched folder itself like a child of that name. */
-  #isRootUndisturbed(named: Set<string>): boolean {
-    const folder = this.#parts.survey.top.entries.get(this.#root)?.folder
-    const stat = look(this.#root)
-    if (!folder || typeof stat !== 'object' || named.has(join(this.#root, basename(this.#root)))) return false
-    return this.#parts.watcher.isWatching(folder) && stat.ino === folder.ino && stat.dev === folder.device
+  #isRootUndisturbed(touched: Set<string>): boolean {
+    const { root } = this.#parts
+    const folder = this.#index.top.entries.get(root)?.folder
+    const stat = look(root)
+    if (!folder || typeof stat !== 'object' || touched.has(join(root, basename(root)))) return false
+    return this.#parts.touched.isWatchingRoot && stat.ino === folder.ino && stat.dev === folder.device
   }
 
+  /** Reads no file that the stat cache knows, and leaves those that git holds for later. */
   async #firstWalk(): Promise<Set<string>> {
-    const { leases, blobs } = this.#parts.content
-    const cache = new StatCache(this.#savedPath)
+    const { root, content, deferred } = this.#parts
+    const cache = new StatCache(this.#savedPath, content.credentials)
     // Pinning comes before looking at the packs, for the reason that `Blobs` gives.
-    for (const key of cache.keys()) leases.pin(key)
+    for (const key of cache.keys()) content.leases.pin(key)
     try {
-      leases.flush()
-      blobs.refresh()
-      return await this.#walk([this.#root], { cache })
+      content.leases.flush()
+      content.blobs.refresh()
+      await deferred.open(root, cache.size)
+      return await this.#walk([root], {
+        withoutReading(folder, name, stat) {
+          const hash = cache.take(folder.path, name, stat)
+          if (hash) content.leases.unpin(keyOf(hash))
+          const isHeld = hash && stat.size <= content.maxFileBytes && content.blobs.lists(hash)
+          return isHeld ? new TreeEntry(stat, hash, 0) : deferred.defer(folder, name, stat)
+        },
+      })
     } finally {
-      for (const key of cache.keys()) leases.unpin(key)
+      for (const key of cache.keys()) content.leases.unpin(key)
+      if (this.#isClosed) deferred.close()
     }
+  }
+
+  /** It pauses for each scan. If the store cannot be written, git still has the bytes, and the next scan tries again. */
+  #copyInBackground(): void {
+    const { deferred } = this.#parts
+    if (!deferred.isOpen) return
+    this.#index.hasUnsavedFiles = true
+    this.#copying ??= nextTurn()
+      .then(() => runInSlices(deferred.copyAll(), () => this.#lastPass))
+      .then(() => this.save())
+      .catch(() => {})
+      .finally(() => {
+        this.#copying = undefined
+      })
   }
 
   /** Gives the blind spots. */
   async #walk(paths: string[], options: PassOptions = {}): Promise<Set<string>> {
-    const { survey, content, exclusions } = this.#parts
-    const walk = new Walk(this.#parts, options)
-    const resume = (): void => {
+    const { content, exclusions, reporter, budget } = this.#parts
+    const walk = new Walk(this.#parts, this.#index, { ...options, maxFiles: this.#maxFiles, held: this.#held })
+    const resume = (): undefined => {
       this.#checkOpen()
       if (options.givesWay?.()) throw GAVE_WAY
-      survey.reports = options.cache ? 'none' : 'all'
+      reporter.level = this.#scanned ? 'all' : 'none'
       walk.resumed()
     }
     resume()
-    survey.holdings.forgetStoreSize()
+    budget.forgetStoreSize()
     await runInSlices(walk.run(paths), resume)
-    exclusions.trim()
+    exclusions.forgetPaths()
     content.leases.flush()
     return walk.blindSpots
   }
 
   #checkOpen(): void {
-    if (this.#closed) throw new Error(`The baseline of ${this.#root} was closed during a scan.`)
+    if (this.#isClosed) throw new Error(`The baseline of ${this.#parts.root} was closed during a scan.`)
   }
 
-  #examineDownTo(path: string): Entry | undefined {
-    const { survey, exclusions } = this.#parts
-    let parent: Folder | undefined = survey.top
-    let entry: Entry | undefined
-    for (const name of survey.namesTo(path)) {
-      if (!parent || (parent !== survey.top && exclusions.isPrivate(parent.prefix + name))) return undefined
-      const found = look(parent.prefix + name)
+  #updateDownTo(path: string): TreeEntry | undefined {
+    const index = this.#index
+    let parent: Folder | undefined = index.top
+    let entry: TreeEntry | undefined
+    for (const name of index.namesTo(path)) {
+      if (!parent || this.#parts.exclusions.isPrivate(parent.prefix + name)) return undefined
+      const found = parent === index.top ? look(name) : lookExact(parent.prefix + name)
       if (typeof found === 'string') return undefined
-      entry = survey.examine(parent, name, found)
-      if (!entry && !parent.complete) survey.put(parent, name, Entry.placeholder(ABSENT))
+      entry = index.update(parent, name, found)
+      if (!entry && !parent.isComplete) index.put(parent, name, TreeEntry.placeholder(ABSENT))
       parent = entry?.folder
     }
     return entry
   }
 
-  /** Confirms the files that were read too soon after a write to be trusted, and tells whether none is left. */
-  #settle(): boolean {
-    const { survey } = this.#parts
-    let allSettled = true
-    for (const folder of survey.top.subtree()) {
+  /** Reads again the files that were read too soon after a write to be trusted, and tells whether any such is left. */
+  #confirmRacyFiles(): boolean {
+    let isLeft = false
+    for (const folder of this.#index.top.subtree()) {
       for (const [name, old] of folder.entries) {
         if (!old.racySince || typeof old.value !== 'string') continue
         const found = look(folder.prefix + name)
         if (typeof found !== 'object' || !sameStat(old, found)) continue
-        const entry = runAtOnce(survey.read(folder, name, found, false))
+        const entry = runWithoutPause(readEntry(this.#parts.content, folder, name, found, false))
         if (entry?.value === old.value && sameStat(old, entry)) old.racySince = entry.racySince
-        allSettled &&= old.racySince === 0
+        isLeft ||= old.racySince !== 0
       }
     }
-    return allSettled
+    return isLeft
   }
 }

@@ -2,6 +2,7 @@ import { closeSync, fstatSync, futimesSync, realpathSync, rmSync, statfsSync } f
 import { join } from 'node:path'
 import { openNew } from '../../platform/io.ts'
 import { fsPath } from '../../platform/paths.ts'
+import { IS_LINUX, IS_WINDOWS } from '../../platform/system.ts'
 import { ownedName } from '../blobs/leases.ts'
 import type { StatKey } from '../blobs/read-file.ts'
 
@@ -22,12 +23,12 @@ export function isCoarse(timeMs: number): boolean {
 
 /**
  * A second write in the same tick of the file system's clock leaves the metadata as it was. This tells whether that
- * tick was surely over at `now`, going by the file's age or by `firstSeen`, when this metadata was first seen.
+ * tick was surely over at `now`, going by the file's age or by how long this metadata has been seen.
  */
-export function isSettled(stat: StatKey, isLocal: boolean, firstSeen: number, now: number): boolean {
+export function isSettled(stat: StatKey, isLocal: boolean, now: number, seenForMs: number): boolean {
   const tick = (isLocal && !isCoarse(stat.ctimeMs) ? FINE_TICK_MS : COARSE_TICK_MS) + stat.size / SLOWEST_BYTES_PER_MS
   const age = isLocal ? now - stat.ctimeMs : now - Math.max(stat.ctimeMs, stat.mtimeMs) - MAX_SKEW_MS
-  return age > tick || now - firstSeen > tick
+  return age > tick || seenForMs > tick
 }
 
 /** Reads the file system's clock, which runs behind the system's, from a nameless file in the store. */
@@ -35,6 +36,11 @@ export class Clock {
   readonly #folder: string
   readonly #local = new Map<number, boolean>()
   #probe: number | undefined
+  /** How far it was ahead of `performance.now()` at the last reading. */
+  #lead = Number.NEGATIVE_INFINITY
+  /** By `performance.now()`: when it was last found to have stepped back, and when the last whole scan began. */
+  #steppedBackAt = 0
+  #scanBeganAt = 0
 
   constructor(folder: string) {
     this.#folder = folder
@@ -46,9 +52,35 @@ export class Clock {
       futimesSync(probe, 0, 0)
       return fstatSync(probe).ctimeMs
     }
+    const before = performance.now()
     // Linux 6.13 and later give a finer time, past all earlier ones, to a file whose last was just looked at.
     stamp()
-    return stamp()
+    const now = stamp()
+    if (now - before < this.#lead - (isCoarse(now) ? COARSE_TICK_MS : FINE_TICK_MS)) this.#steppedBackAt = before
+    this.#lead = now - performance.now()
+    return now
+  }
+
+  /** To be called as a full scan begins. The function that it gives is called if that scan reaches its end. */
+  beginScan(): () => void {
+    this.now()
+    const beganAt = performance.now()
+    return () => {
+      this.#scanBeganAt = beganAt
+    }
+  }
+
+  /** Whether ctimes tell the order of the changes that no full scan has seen yet. After a step back they do not. */
+  isSteady(): boolean {
+    this.now()
+    return this.#steppedBackAt <= this.#scanBeganAt
+  }
+
+  /** After a step back the clock gives old ctimes again. This tells whether it may have, since the last full scan. */
+  mayRepeat(ctimeMs: number): boolean {
+    if (this.#steppedBackAt === 0) return false
+    const at = ctimeMs - this.#lead
+    return at > this.#scanBeganAt - COARSE_TICK_MS && at < performance.now() + COARSE_TICK_MS
   }
 
   /** Whether changes on the volume of `path` are all made by this machine, and stamped by the clock of `now()`. */
@@ -79,8 +111,8 @@ export class Clock {
 
 function isLocalVolume(path: string, holdsStore: boolean): boolean {
   try {
-    if (process.platform === 'linux') return LOCAL_TYPES.has(statfsSync(fsPath(path)).type >>> 0)
-    return process.platform === 'win32' ? !realpathSync.native(path).startsWith('\\\\') : holdsStore
+    if (IS_LINUX) return LOCAL_TYPES.has(statfsSync(fsPath(path)).type >>> 0)
+    return IS_WINDOWS ? !realpathSync.native(path).startsWith('\\\\') : holdsStore
   } catch {
     return false
   }

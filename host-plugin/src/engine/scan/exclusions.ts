@@ -3,7 +3,7 @@ import { join, sep } from 'node:path'
 import ignore, { type Ignore } from 'ignore'
 import { unlessMissing } from '../../platform/errno.ts'
 import { isInside, prefixOf } from '../../platform/paths.ts'
-import { look } from '../blobs/read-file.ts'
+import { CHUNK_BYTES } from '../blobs/pack.ts'
 
 const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/))
 
@@ -14,19 +14,22 @@ const TOOL_FOLDERS = words(`node_modules bower_components jspm_packages .pnpm-st
   .pytest_cache .mypy_cache .ruff_cache .tox .nox .gradle .next .nuxt .svelte-kit .turbo .parcel-cache .terraform
   .dart_tool .stack-work .zig-cache`)
 
-/** What shows a folder of any name to be a cache, a virtualenv or a conda environment. */
-const MARKERS = ['CACHEDIR.TAG', 'pyvenv.cfg', join('conda-meta', 'history')]
-
+const BUILD_FOLDERS = words('dist build out target obj coverage logs tmp temp cache .cache')
 /** These are covered too, but last. */
-const BULK_FOLDERS = words(`dist build out target obj vendor third_party coverage data dataset datasets logs tmp temp
-  cache .cache`)
+const BULK_FOLDERS = new Set([...BUILD_FOLDERS, ...words('vendor third_party data dataset datasets')])
 const BULK_EXTENSIONS = words(`png jpg jpeg gif webp bmp ico tif tiff psd mp3 mp4 mov avi mkv wav flac ogg pdf ttf otf
   woff woff2 zip gz tgz bz2 xz zst 7z rar tar jar whl iso bin dat exe dll so dylib o a obj class pyc wasm node map log
   csv tsv jsonl ndjson parquet arrow npy npz pkl h5 pt pth ckpt onnx safetensors db sqlite sqlite3`)
-const SOURCE_BYTES = 1 << 20
+/** A larger file is never taken for source. */
+export const SOURCE_BYTES = CHUNK_BYTES
 
 export function isVersionControl(name: string): boolean {
   return VERSION_CONTROL.has(name)
+}
+
+/** Whether the name suggests a folder that builds and running programs write. */
+export function isBuildFolder(name: string): boolean {
+  return BUILD_FOLDERS.has(name)
 }
 
 export function isBulkFolder(name: string): boolean {
@@ -38,7 +41,7 @@ export function isBulkFile(name: string, size: number): boolean {
   return size > SOURCE_BYTES || BULK_EXTENSIONS.has(name.slice(name.lastIndexOf('.') + 1).toLowerCase())
 }
 
-/** What a scan leaves out on purpose. The root itself never is. */
+/** What a scan leaves out by its name. The root itself never is. */
 export class Exclusions {
   readonly #root: string
   readonly #patterns: string[]
@@ -51,15 +54,20 @@ export class Exclusions {
     // The root may be the home itself, and what DSH writes there at every step still stays out.
     this.#private = [dshHome, join(dshHome, 'sessions'), join(dshHome, 'storages'), ...storeFolders]
       .flatMap((folder) => [folder, unlessMissing(() => realpathSync.native(folder)) ?? folder])
-      .filter((folder) => folder !== root && isInside(root, folder))
+      .filter((folder) => !isInside(folder, root))
   }
 
-  /** Whether the path is DSH's own, which is not even mentioned. */
+  /** Whether the path is one of DSH's own folders, which are not even mentioned. */
   isPrivate(path: string): boolean {
     return this.#private.includes(path)
   }
 
-  isExcluded(path: string, name: string, isFolder: boolean): boolean {
+  isInsidePrivate(path: string): boolean {
+    return this.#private.some((folder) => isInside(folder, path))
+  }
+
+  /** Whether its name excludes a path. It is `undefined` where no rule speaks of it, so that a marker may. */
+  isExcluded(path: string, name: string, isFolder: boolean): boolean | undefined {
     if (path === this.#root) return false
     if (isVersionControl(name)) return true
     if (this.#patterns.length > 0) {
@@ -68,13 +76,11 @@ export class Exclusions {
       const { ignored, unignored } = this.#matcher.test(isFolder ? `${relative}/` : relative)
       if (ignored || unignored) return ignored
     }
-    return (
-      isFolder && (TOOL_FOLDERS.has(name) || MARKERS.some((marker) => typeof look(path + sep + marker) === 'object'))
-    )
+    return (isFolder && TOOL_FOLDERS.has(name)) || undefined
   }
 
   /** The matcher remembers every path that it was asked about. */
-  trim(): void {
+  forgetPaths(): void {
     this.#matcher = undefined
   }
 }

@@ -1,12 +1,15 @@
 import { closeSync, readFileSync, renameSync, rmSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, sep } from 'node:path'
 import { crc32 } from 'node:zlib'
 import { unlessMissing } from '../../platform/errno.ts'
 import { openNew, writeAt } from '../../platform/io.ts'
+import { listNames } from '../../platform/paths.ts'
+import type { Pausable } from '../../platform/slices.ts'
 import { sha256 } from '../blobs/blobs.ts'
+import type { Credentials } from '../blobs/credentials.ts'
 import { ownedName } from '../blobs/leases.ts'
 import { HASH_BYTES } from '../blobs/pack.ts'
-import type { StatKey } from '../blobs/read-file.ts'
+import { attempt, look, type StatKey } from '../blobs/read-file.ts'
 import { compress, decompress } from '../blobs/zstd.ts'
 import type { Folder } from './tree.ts'
 
@@ -14,25 +17,52 @@ export const SAVED_SUFFIX = '.baseline'
 const FIELDS = ['ctimeMs', 'mtimeMs', 'size', 'ino'] as const
 const ROW_BYTES = HASH_BYTES + 8 * FIELDS.length
 
+/** What the files that are saved of a root's baseline are called, without their suffixes. */
 export function savedName(root: string): string {
-  return sha256(Buffer.from(root, 'utf16le')).slice(0, 32) + SAVED_SUFFIX
+  return sha256(Buffer.from(root, 'utf16le')).slice(0, 32)
 }
+
+/**
+ * A folder's path, the names of its files joined by `/`, the row of the first, and its ctime when those were listed.
+ * That is 0 or missing if unknown, and `REMOTE` for a folder on a network mount.
+ */
+type SavedFolder = [path: string, names: string, first: number, ctimeMs?: number]
+const REMOTE = -1
 
 /** The hashes that files had when a baseline was saved. It spares reading them again, and proves nothing else. */
 export class StatCache {
   readonly #rows: Buffer
-  readonly #folders = new Map<string, { names: string; first: number }>()
+  readonly #folders = new Map<string, SavedFolder>()
   #current: { path: string; rows: Map<string, number> } | undefined
 
-  /** A file that is missing or damaged gives an empty cache. */
-  constructor(path: string) {
+  /** A file that is missing or damaged gives an empty cache. Credentials, which it may name, are left out. */
+  constructor(path: string, credentials: Credentials) {
     const file = unlessMissing(() => readFileSync(path))
     this.#rows = Buffer.alloc(0)
     if (!file || file.length < 8 || file.readUInt32LE(0) !== crc32(file.subarray(4))) return
     const rowsStart = 8 + file.readUInt32LE(4)
-    const folders: [string, string, number][] = JSON.parse(decompress(file.subarray(8, rowsStart)).toString())
-    for (const [folder, names, first] of folders) this.#folders.set(folder, { names, first })
     this.#rows = file.subarray(rowsStart)
+    for (const folder of JSON.parse(decompress(file.subarray(8, rowsStart)).toString()) as SavedFolder[]) {
+      this.#folders.set(folder[0], folder)
+      this.#dropWhere(folder, (name) => credentials.has(folder[0] + sep + name))
+    }
+  }
+
+  get size(): number {
+    return this.#rows.length / ROW_BYTES
+  }
+
+  /** Leaves out the files that are no longer there. A network mount is not asked, as it may never answer. */
+  *dropGoneFiles(): Pausable {
+    for (const folder of this.#folders.values()) {
+      const [path, , , ctimeMs] = folder
+      if (ctimeMs === REMOTE) continue
+      const stat = look(path)
+      if (typeof stat === 'object' && stat.ctimeMs === ctimeMs) continue
+      const present = new Set(attempt(() => listNames(path)))
+      this.#dropWhere(folder, (name) => !present.has(name))
+      yield
+    }
   }
 
   /** The lease keys of the hashes that have not been taken. */
@@ -48,7 +78,7 @@ export class StatCache {
     const saved = this.#folders.get(folder)
     if (!saved) return undefined
     if (this.#current?.path !== folder) {
-      this.#current = { path: folder, rows: new Map(saved.names.split('/').map((each, i) => [each, saved.first + i])) }
+      this.#current = { path: folder, rows: new Map(saved[1].split('/').map((each, i) => [each, saved[2] + i])) }
     }
     const row = this.#current.rows.get(name)
     if (row === undefined) return undefined
@@ -56,26 +86,37 @@ export class StatCache {
     const same = FIELDS.every((field, i) => this.#rows.readDoubleLE(at + HASH_BYTES + 8 * i) === stat[field])
     if (!same) return undefined
     const hash = this.#rows.toString('hex', at, at + HASH_BYTES)
-    this.#rows.fill(0, at, at + ROW_BYTES)
+    this.#drop(row)
     return hash
+  }
+
+  #dropWhere([, names, first]: SavedFolder, isUnwanted: (name: string) => boolean): void {
+    for (const [index, name] of names.split('/').entries()) if (isUnwanted(name)) this.#drop(first + index)
+  }
+
+  #drop(row: number): void {
+    this.#rows.fill(0, row * ROW_BYTES, (row + 1) * ROW_BYTES)
   }
 }
 
 /** Nothing is synced: a torn file fails its checksum, and costs one full read of the workspace. */
 export function saveStatCache(path: string, top: Folder, maxRows: number): void {
   const rows = Buffer.allocUnsafeSlow(maxRows * ROW_BYTES)
-  const folders: [string, string, number][] = []
+  const folders: SavedFolder[] = []
+  const listedAt = new Map<Folder, number>()
   let count = 0
   for (const folder of top.subtree()) {
     const names: string[] = []
     for (const [name, entry] of folder.entries) {
+      if (entry.folder?.isListed && !entry.racySince) listedAt.set(entry.folder, entry.ctimeMs)
       if (typeof entry.value !== 'string' || entry.racySince) continue
       let at = (count + names.length) * ROW_BYTES
       at += rows.write(entry.value, at, 'hex')
       for (const field of FIELDS) at = rows.writeDoubleLE(entry[field], at)
       names.push(name)
     }
-    if (names.length > 0) folders.push([folder.path, names.join('/'), count])
+    const ctimeMs = folder.isLocal ? (listedAt.get(folder) ?? 0) : REMOTE
+    if (names.length > 0) folders.push([folder.path, names.join('/'), count, ctimeMs])
     count += names.length
   }
   const head = Buffer.concat([Buffer.alloc(8), compress(Buffer.from(JSON.stringify(folders)))])

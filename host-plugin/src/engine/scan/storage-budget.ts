@@ -1,13 +1,12 @@
 import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
 import { isBulkFile } from './exclusions.ts'
-import type { Entry } from './tree.ts'
+import type { TreeEntry } from './tree.ts'
 
-/** Shares of `maxStoreBytes`. What a baseline leaves is for history, and the last part is for source files alone. */
-const BASELINE_SHARE = 0.6
-const BULK_SHARE = 0.4
+/** The share of `maxStoreBytes` that a baseline may fill, but for changes to source. The rest is for history. */
+const BASELINE_SHARE = 0.5
+/** Bulk stops here, a little after a clean-up has become due. The last part of the store is for source. */
 const BULK_CEILING = 0.9
-const SOURCE_CEILING = 0.97
 
 /** Counts what one baseline holds, pins it against clean-up, and decides what else it may store. */
 export class StorageBudget {
@@ -21,12 +20,12 @@ export class StorageBudget {
     this.#content = content
   }
 
-  add(name: string, entry: Entry): void {
+  add(name: string, entry: TreeEntry): void {
     this.#count(name, entry, 1)
     if (typeof entry.value === 'string') this.#content.leases.pin(keyOf(entry.value))
   }
 
-  remove(name: string, entry: Entry): void {
+  remove(name: string, entry: TreeEntry): void {
     this.#count(name, entry, -1)
     if (typeof entry.value === 'string') this.#content.leases.unpin(keyOf(entry.value))
   }
@@ -36,23 +35,23 @@ export class StorageBudget {
     this.#storeSizeKnown = false
   }
 
-  /** Whether a scan may store a file. One that is new or was held `isChange`, and comes before any backlog. */
-  admits(name: string, size: number, old: Entry | undefined, isChange: boolean): boolean {
-    const { blobs, maxStoreBytes } = this.#content
+  /** Whether a scan may store a file. One that is new or was held `isChange`, and comes before those never held. */
+  admits(name: string, size: number, old: TreeEntry | undefined, isChange: boolean): boolean {
+    const content = this.#content
+    const share = content.maxStoreBytes * BASELINE_SHARE
     const isBulk = isBulkFile(name, size)
-    const growth = size - (typeof old?.value === 'string' ? old.size : 0)
-    if (isBulk && this.#bulkBytes + growth > maxStoreBytes * BULK_SHARE) return false
-    if (!this.#storeSizeKnown) blobs.refresh()
+    if (isBulk && this.#bulkBytes + size - (typeof old?.value === 'string' ? old.size : 0) > share) return false
+    if (!this.#storeSizeKnown) content.blobs.refresh()
     this.#storeSizeKnown = true
-    const storeBytes = blobs.bytes + size
+    const storeBytes = content.usedBytes + size
     // The files' own size and the whole store's each bound what this baseline takes up.
-    if (!isChange && Math.min(this.#bytes + size, storeBytes) > maxStoreBytes * BASELINE_SHARE) return false
-    const fits = storeBytes <= maxStoreBytes * (isBulk ? BULK_CEILING : SOURCE_CEILING)
-    this.#content.lacksRoom ||= !fits
+    if (!isChange && Math.min(this.#bytes + size, storeBytes) > share) return false
+    const fits = storeBytes <= content.maxStoreBytes * (isBulk ? BULK_CEILING : 1)
+    content.lacksRoom ||= !fits
     return fits
   }
 
-  #count(name: string, entry: Entry, sign: 1 | -1): void {
+  #count(name: string, entry: TreeEntry, sign: 1 | -1): void {
     if (entry.isFile) this.files += sign
     if (typeof entry.value !== 'string') return
     this.#bytes += sign * entry.size

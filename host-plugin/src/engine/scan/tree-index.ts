@@ -1,47 +1,50 @@
 import type { Stats } from 'node:fs'
-import { basename, dirname, sep } from 'node:path'
+import { sep } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
 import { prefixOf } from '../../platform/paths.ts'
-import { runAtOnce, type Steps } from '../../platform/slices.ts'
-import { ABSENT, type FileState, sameState } from '../../protocol/files.ts'
+import { runWithoutPause } from '../../platform/slices.ts'
+import { ABSENT, sameState } from '../../protocol/files.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { keyOf } from '../blobs/leases.ts'
-import { type Found, look, PERMISSIONS, type Sighting, sameStat, sight, unheld } from '../blobs/read-file.ts'
-import { type Clock, isCoarse, isSettled } from './clock.ts'
-import type { ScanListener } from './difference.ts'
-import { type Exclusions, isBulkFolder, isVersionControl } from './exclusions.ts'
-import { StorageBudget } from './storage-budget.ts'
-import { Entry, EXCLUDED, Folder, NOT_SEEN } from './tree.ts'
-import type { Watcher } from './watcher.ts'
+import { type Found, look, sameStat } from '../blobs/read-file.ts'
+import type { Clock } from './clock.ts'
+import type { DeferredCopies } from './deferred-copies.ts'
+import { type Exclusions, isBulkFolder, isVersionControl, SOURCE_BYTES } from './exclusions.ts'
+import { type MarkedFolders, markerIn } from './marked-folders.ts'
+import { nextEntry, readEntry } from './read-entry.ts'
+import type { Reporter } from './reporter.ts'
+import type { StorageBudget } from './storage-budget.ts'
+import type { TouchedPaths } from './touched-paths.ts'
+import { EXCLUDED, Folder, NOT_COPIED, TreeEntry } from './tree.ts'
 
-export interface TreeIndexParts extends ScanListener {
-  root: string
-  content: ContentStore
-  exclusions: Exclusions
-  clock: Clock
-  watcher: Watcher
+/** What the parts of one baseline share. */
+export interface ScanParts {
+  readonly root: string
+  readonly content: ContentStore
+  readonly budget: StorageBudget
+  readonly exclusions: Exclusions
+  readonly marked: MarkedFolders
+  readonly clock: Clock
+  readonly touched: TouchedPaths
+  readonly deferred: DeferredCopies
+  readonly reporter: Reporter
 }
 
 /** The tree as last seen, and the rules for bringing one name in it up to date. What to look at is the caller's job. */
 export class TreeIndex {
   /** Holds the root as its one entry, named by its whole path, so that a root can come and go like any folder. */
   readonly top = new Folder('', '', false)
-  readonly holdings: StorageBudget
   /** Paths that can change with no event from the watcher. */
   readonly unwatched = new Set<string>()
   /** The paths named `.git`. */
   readonly gitEntries = new Set<string>()
-  /** Whether a file has gained a second name, which may lie anywhere in the tree and know nothing of it. */
+  /** Whether a file has gained a second name, which may lie anywhere in the tree and gets no event. */
   foundNewLink = false
-  /** Which differences are reported. Before the first scan is over, most paths have no known past. */
-  reports: 'none' | 'known' | 'all' = 'known'
-  /** Whether a file was read since the stat cache was loaded or saved. */
-  unsaved = false
-  readonly #parts: TreeIndexParts
+  /** Whether the stat cache on disk may lack a file that is held. */
+  hasUnsavedFiles = false
+  readonly #parts: ScanParts
 
-  constructor(parts: TreeIndexParts) {
+  constructor(parts: ScanParts) {
     this.#parts = parts
-    this.holdings = new StorageBudget(parts.content)
   }
 
   /** The names that lead from `top` to a path in the root. */
@@ -50,230 +53,165 @@ export class TreeIndex {
     return path === root ? [root] : [root, ...path.slice(prefixOf(root).length).split(sep)]
   }
 
-  /** Brings a name up to date, unless it is a covered file or link: it then gives true, and `read` is to follow. */
-  classify(parent: Folder, name: string, found: Found): boolean {
+  /** Brings a name up to date, unless it is a covered file or link: it then gives true, and the caller reads it. */
+  updateUnlessFile(parent: Folder, name: string, found: Found): boolean {
+    const { exclusions, marked } = this.#parts
     const path = parent.prefix + name
     const old = parent.entries.get(name)
-    if (found === undefined) this.remove(parent, name)
-    else if (typeof found === 'string') return !old?.folder && old?.value !== EXCLUDED
-    else if (this.#isUnchangedFolder(old, found)) this.#keepInSight(parent, path, found, old)
-    else if (this.#parts.exclusions.isExcluded(path, name, found.isDirectory())) this.#exclude(parent, name, found)
-    else if (found.isDirectory()) this.#enter(parent, name, found)
-    else return true
+    if (typeof found === 'string') return !old?.folder && old?.value !== EXCLUDED
+    if (found === undefined) {
+      this.remove(parent, name)
+    } else if (old && this.#isUnchanged(old, found)) {
+      if (old.value === EXCLUDED) this.#keepExcludedInSight(parent, name, found)
+    } else {
+      const byName = exclusions.isExcluded(path, name, found.isDirectory())
+      if (!byName && !found.isDirectory()) return true
+      const marker = byName === undefined ? markerIn(path) : undefined
+      if (byName ?? marked.excludes(parent, name, found, marker)) this.#exclude(parent, name, found)
+      else this.#enter(parent, name, found, marker)
+    }
     return false
   }
 
-  /** Reads a file, link or special file. Without `store`, it can only confirm the bytes that are already held. */
-  *read(parent: Folder, name: string, found: Found, store: boolean): Steps<Entry | undefined> {
-    const { content } = this.#parts
-    const old = parent.entries.get(name)
-    const now = Date.now()
-    const path = parent.prefix + name
-    let seen: Sighting
-    if (store || typeof found !== 'object' || !found.isFile() || found.size > content.maxFileBytes) {
-      seen = yield* sight(path, found, content.maxFileBytes, content.sink)
-    } else {
-      const mayBeHeld = typeof old?.value === 'string' && old.size === found.size
-      seen = mayBeHeld ? yield* sight(path, found, found.size, () => {}) : { state: NOT_SEEN, stat: found }
-      const isHeld = seen.state.kind === 'file' && seen.state.hash === old?.value
-      if (!isHeld && seen.stat?.isFile()) seen.state = unheld('over-budget', seen.stat)
-    }
-    const { state, stat } = seen
-    if (state.kind === 'absent' || state.kind === 'folder') return undefined
-    if (!stat) return Entry.placeholder(state)
-    // A file that is locked for a moment is still the file that is held.
-    if (
-      state.kind === 'unheld' &&
-      typeof old?.value === 'string' &&
-      sameStat(old, stat) &&
-      state.why === 'unreadable'
-    ) {
-      return old
-    }
-    this.unsaved = true
-    this.#keepInSight(parent, path, stat)
-    return this.#entry(stat, state.kind === 'file' ? state.hash : state, parent.isLocal, old, now)
-  }
-
-  /** Looks at a name and brings it up to date at once, whatever the budgets. */
-  examine(parent: Folder, name: string, found = look(parent.prefix + name)): Entry | undefined {
-    if (this.classify(parent, name, found)) {
-      const entry = runAtOnce(this.read(parent, name, found, true))
-      if (!entry) return this.examine(parent, name)
-      this.set(parent, name, entry)
+  /** Brings a name up to date at once. Only a large file has to fit the budget. */
+  update(parent: Folder, name: string, found: Found): TreeEntry | undefined {
+    const { content, budget } = this.#parts
+    if (this.updateUnlessFile(parent, name, found)) {
+      const old = parent.entries.get(name)
+      const mayStore =
+        typeof found !== 'object' || found.size <= SOURCE_BYTES || budget.admits(name, found.size, old, true)
+      const entry = runWithoutPause(readEntry(content, parent, name, found, mayStore))
+      if (!entry) return this.update(parent, name, look(parent.prefix + name))
+      // The listener recognises a write whose author it knows by the hash, so it gets that even if the bytes are not held.
+      const isHashDue = !mayStore && typeof entry.value !== 'string' && !(old && sameStat(old, entry))
+      this.setFile(parent, name, entry, found, isHashDue ? content.identify(parent.prefix + name, found) : undefined)
     }
     return parent.entries.get(name)
   }
 
-  /** Puts in what `read` gave, and reports the difference. */
-  set(parent: Folder, name: string, entry: Entry): void {
+  /** Puts in what `readEntry` gave, and reports the difference. */
+  setFile(parent: Folder, name: string, entry: TreeEntry, found: Found, after = entry.state): void {
+    const { reporter } = this.#parts
+    const path = parent.prefix + name
     const old = parent.entries.get(name)
-    if (old?.folder || old?.value === EXCLUDED) this.#clearOut(parent.prefix + name, old)
+    const isSameFile = old !== undefined && entry.isFile && sameStat(old, entry)
+    if (!isSameFile) this.#prepareToReplace(parent, name, () => reporter.removalDate(parent))
     const before = parent.before(name)
     this.put(parent, name, entry)
-    if (this.reports === 'none') return
-    const after = entry.state
-    const sameFile = old && entry.isFile && sameStat(old, entry) && [old.state.kind, after.kind].includes('unheld')
-    if (sameFile || (old && sameState(old.state, after))) return
-    this.#report(parent.prefix + name, before, after, this.#changedAt(parent, entry.ctimeMs), old, entry)
+    this.hasUnsavedFiles = true
+    if (typeof found === 'object') this.keepInSight(parent, path, found)
+    // A file whose bytes could be read only now has not changed.
+    if (old && ((isSameFile && old.state.kind === 'unheld') || sameState(old.state, after))) return
+    const date = entry.isPlaceholder ? undefined : reporter.dateIn(parent, entry.ctimeMs)
+    reporter.difference(path, before, after, date, old, entry)
   }
 
   /** Changes an entry and reports nothing. */
-  put(parent: Folder, name: string, entry: Entry | undefined): void {
+  put(parent: Folder, name: string, entry: TreeEntry | undefined): void {
+    const { budget, deferred } = this.#parts
     const old = parent.entries.get(name)
     if (entry) {
       parent.entries.set(name, entry)
-      this.holdings.add(name, entry)
+      budget.add(name, entry)
     } else {
       parent.entries.delete(name)
     }
-    if (old) this.holdings.remove(name, old)
+    if (old) budget.remove(name, old)
+    if (old?.value === NOT_COPIED) deferred.forget(old)
     if (name === '.git') this.gitEntries[entry?.value === EXCLUDED ? 'add' : 'delete'](parent.prefix + name)
   }
 
-  remove(parent: Folder, name: string, changedAt?: () => number | undefined): void {
+  /** Reports that a name is gone, after all that was below it. */
+  remove(parent: Folder, name: string, dateOfFolder?: () => number | undefined): void {
+    const { reporter } = this.#parts
     const old = parent.entries.get(name)
     if (!old || old.value === ABSENT) return
-    const path = parent.prefix + name
-    const when = changedAt ?? this.#removalTime(path)
-    this.#clearOut(path, old, when)
+    const date = dateOfFolder ? dateOfFolder() : reporter.removalDate(parent)
+    this.#prepareToReplace(parent, name, () => date)
     const before = parent.before(name)
-    this.put(parent, name, parent.complete ? undefined : Entry.placeholder(ABSENT))
-    if (old.value !== EXCLUDED) this.#report(path, before, ABSENT, when(), old, undefined)
+    this.put(parent, name, parent.isComplete ? undefined : TreeEntry.placeholder(ABSENT))
+    if (old.value !== EXCLUDED) reporter.difference(parent.prefix + name, before, ABSENT, date, old)
   }
 
   /** Notes a file whose writes the watch on its folder can miss: one with a second name, or one mounted there. */
-  watchOver(parent: Folder, path: string, stat: Stats): void {
+  keepInSight(parent: Folder, path: string, stat: Stats): void {
     if (stat.nlink <= 1 && stat.dev === parent.device) return
     if (!this.unwatched.has(path) && stat.nlink > 1) this.foundNewLink = true
     this.unwatched.add(path)
-  }
-
-  #keepInSight(parent: Folder, path: string, stat: Stats, entry?: Entry): void {
-    if (!stat.isDirectory()) this.watchOver(parent, path, stat)
-    else if (entry?.value === EXCLUDED && !isVersionControl(basename(path))) this.unwatched.add(path)
-  }
-
-  #isUnchangedFolder(old: Entry | undefined, stat: Stats): boolean {
-    if (!old || old.racySince || !sameStat(old, stat)) return false
-    return old.value === EXCLUDED || (old.folder?.isLocal === true && old.folder.device === stat.dev)
-  }
-
-  #enter(parent: Folder, name: string, stat: Stats): void {
-    const { clock, watcher } = this.#parts
-    const path = parent.prefix + name
-    const known = parent.entries.get(name)
-    if (known?.value === EXCLUDED && known.id !== identityOf(stat)) this.remove(parent, name)
-    const old = parent.entries.get(name)
-    const before = parent.before(name)
-    const wasExcluded = old?.value === EXCLUDED
-    const isFirstSight = before.kind === 'unheld' && (before.why === 'not-seen' || old?.mode === 0)
-    let folder = old?.folder
-    if (!folder) {
-      folder = new Folder(path, prefixOf(path), parent.isBulk || isBulkFolder(name))
-      folder.complete = !isFirstSight
-    }
-    if (folder.ino !== stat.ino || folder.device !== stat.dev) {
-      const hasArrived = !isFirstSight
-      folder.arrivedAt = Math.max(parent.arrivedAt, hasArrived ? stat.ctimeMs : 0)
-      folder.ino = stat.ino
-      folder.device = stat.dev
-      folder.isLocal = clock.isLocal(path, stat.dev)
-      if (!folder.isLocal) watcher.close()
-      watcher.unwatch(folder)
-    }
-    folder.listed = false
-    const entry = this.#entry(stat, folder, folder.isLocal, old, Date.now())
-    this.put(parent, name, entry)
-    const after: FileState = { kind: 'folder', mode: stat.mode & PERMISSIONS }
-    if (wasExcluded) this.#mention(path)
-    else if (!sameState(before, after)) {
-      this.#report(path, before, after, this.#changedAt(folder, Math.max(stat.ctimeMs, parent.arrivedAt)), old, entry)
-    }
-  }
-
-  #exclude(parent: Folder, name: string, stat: Stats): void {
-    const path = parent.prefix + name
-    const old = parent.entries.get(name)
-    const wasSeen = old !== undefined || parent.complete
-    if (old?.folder && stat.isDirectory()) {
-      // What happened to its files before it became a cache is still reported.
-      this.#enter(parent, name, stat)
-      for (const folder of old.folder.subtree())
-        for (const child of [...folder.entries.keys()]) this.examine(folder, child)
-      this.abandon(old.folder)
-    } else if (old && old.value !== EXCLUDED) {
-      this.remove(parent, name)
-    }
-    const entry = this.#entry(stat, EXCLUDED, parent.isLocal, old, Date.now())
-    this.put(parent, name, entry)
-    this.#keepInSight(parent, path, stat, entry)
-    if (wasSeen && !(old?.value === EXCLUDED && sameStat(old, stat))) this.#mention(path)
-    const beforeId = old?.value === EXCLUDED ? old.id : undefined
-    if (wasSeen && old?.id !== entry.id)
-      this.#reportUncovered(path, beforeId, entry.id, this.#changedAt(parent, stat.ctimeMs))
   }
 
   /** Stops covering a folder, and reports nothing. */
   abandon(top: Folder): void {
     for (const folder of [...top.subtree()]) {
       for (const name of folder.entries.keys()) this.put(folder, name, undefined)
-      folder.gone = true
-      this.#parts.watcher.unwatch(folder)
+      folder.isGone = true
+      this.#parts.touched.unwatch(folder)
     }
   }
 
-  /** Reports the end of all that a folder, or an excluded path, held. */
-  #clearOut(path: string, old: Entry, when = this.#removalTime(path)): void {
-    const { folder } = old
-    if (old.value === EXCLUDED) {
-      this.#mention(path)
-      this.#reportUncovered(path, old.id, undefined, when())
+  /** Whether the metadata proves that a folder has the same names, or that an excluded path has not changed. */
+  #isUnchanged(old: TreeEntry, stat: Stats): boolean {
+    if (old.racySince || !sameStat(old, stat) || this.#parts.clock.mayRepeat(old.ctimeMs)) return false
+    return old.value === EXCLUDED || (old.folder?.isLocal === true && old.folder.device === stat.dev)
+  }
+
+  #enter(parent: Folder, name: string, stat: Stats, marker: string | undefined): void {
+    const { clock, touched, marked, reporter } = this.#parts
+    const path = parent.prefix + name
+    const known = parent.entries.get(name)
+    if (known?.value === EXCLUDED && known.id !== identityOf(stat)) this.remove(parent, name)
+    if (known?.value === NOT_COPIED) this.#parts.deferred.fetch(known)
+    const old = parent.entries.get(name)
+    const before = parent.before(name)
+    const isFirstSight = before.kind === 'unheld' && (before.why === 'not-seen' || old?.isPlaceholder === true)
+    const folder = old?.folder ?? new Folder(path, prefixOf(path), parent.isBulk || isBulkFolder(name))
+    if (!old?.folder) folder.isComplete = !isFirstSight
+    if (folder.ino !== stat.ino || folder.device !== stat.dev) {
+      // A mount stamps nothing, and neither does the move of a folder above the root.
+      const isStamped =
+        parent !== this.top && stat.dev === parent.device && (!old?.folder || folder.device === stat.dev)
+      const arrivedAt = isStamped ? stat.ctimeMs : Number.POSITIVE_INFINITY
+      folder.arrivedAt = Math.max(parent.arrivedAt, isFirstSight ? 0 : arrivedAt)
+      folder.ino = stat.ino
+      folder.device = stat.dev
+      folder.isLocal = clock.isLocal(path, stat.dev)
+      if (!folder.isLocal) touched.close()
+      touched.unwatch(folder)
     }
-    if (!folder) return
-    for (const name of [...folder.entries.keys()]) this.remove(folder, name, when)
-    this.abandon(folder)
+    folder.isListed = false
+    marked.noteCovered(folder, stat, marker)
+    const entry = nextEntry(stat, folder, folder.isLocal, old)
+    this.put(parent, name, entry)
+    if (old?.value === EXCLUDED) reporter.excluded(path)
+    else if (!sameState(before, entry.state))
+      reporter.difference(path, before, entry.state, reporter.dateIn(folder, stat.ctimeMs), old, entry)
   }
 
-  #entry(stat: Stats, value: Entry['value'], isLocal: boolean, old: Entry | undefined, now: number): Entry {
-    const firstSeen = old && sameStat(old, stat) ? old.racySince : now
-    return new Entry(stat, value, isSettled(stat, isLocal, firstSeen, now) ? 0 : firstSeen)
+  #exclude(parent: Folder, name: string, stat: Stats): void {
+    const { reporter } = this.#parts
+    const known = parent.entries.get(name)
+    const old = known?.value === EXCLUDED ? known : undefined
+    if (!old) this.remove(parent, name)
+    const entry = nextEntry(stat, EXCLUDED, parent.isLocal, old)
+    this.put(parent, name, entry)
+    this.#keepExcludedInSight(parent, name, stat)
+    if (old ? !sameStat(old, stat) : known || parent.isComplete)
+      reporter.excluded(parent.prefix + name, old?.id, entry.id, reporter.dateIn(parent, stat.ctimeMs))
   }
 
-  #changedAt(folder: Folder, ctimeMs: number): number | undefined {
-    return folder.isLocal && !isCoarse(ctimeMs) ? Math.max(ctimeMs, folder.arrivedAt) : undefined
+  /** Nothing watches inside an excluded folder, so each refresh looks at its ctime. That of a repository tells nothing. */
+  #keepExcludedInSight(parent: Folder, name: string, stat: Stats): void {
+    if (!stat.isDirectory()) this.keepInSight(parent, parent.prefix + name, stat)
+    else if (!isVersionControl(name)) this.unwatched.add(parent.prefix + name)
   }
 
-  #removalTime(path: string): () => number | undefined {
-    let time: { value: number | undefined } | undefined
-    return () => {
-      time ??= { value: this.#nearestFolderTime(dirname(path)) }
-      return time.value
-    }
-  }
-
-  #nearestFolderTime(path: string): number | undefined {
-    const stat = look(path)
-    if (typeof stat !== 'object' || !stat.isDirectory()) {
-      return dirname(path) === path ? undefined : this.#nearestFolderTime(dirname(path))
-    }
-    return this.#parts.clock.isLocal(path, stat.dev) && !isCoarse(stat.ctimeMs) ? stat.ctimeMs : undefined
-  }
-
-  #mention(path: string): void {
-    if (this.reports !== 'none' && !isVersionControl(basename(path))) this.#parts.onExcluded(path)
-  }
-
-  #reportUncovered(path: string, beforeId?: string, afterId?: string, changedAt?: number): void {
-    const kind = isVersionControl(basename(path)) ? 'version-control' : 'excluded'
-    if (this.reports !== 'none') this.#parts.onUncovered?.({ path, kind, beforeId, afterId, changedAt })
-  }
-
-  #report(path: string, before: FileState, after: FileState, changedAt?: number, old?: Entry, entry?: Entry): void {
-    if (this.reports === 'none' || (this.reports === 'known' && before === NOT_SEEN)) return
-    if (before.kind === 'file') this.#parts.content.leases.lend(keyOf(before.hash))
-    const beforeMtimeMs = old?.isFile ? old.mtimeMs : undefined
-    const beforeId = old?.value === EXCLUDED ? undefined : old?.id
-    this.#parts.onDifference({ path, before, after, changedAt, beforeMtimeMs, beforeId, afterId: entry?.id })
+  /** Reports the end of a folder's contents or of an excluded path, and gets the bytes of a file that only git holds. */
+  #prepareToReplace(parent: Folder, name: string, date: () => number | undefined): void {
+    const old = parent.entries.get(name)
+    if (old?.value === NOT_COPIED) this.#parts.deferred.fetch(old)
+    if (old?.value === EXCLUDED) this.#parts.reporter.excluded(parent.prefix + name, old.id, undefined, date())
+    if (!old?.folder) return
+    for (const child of [...old.folder.entries.keys()]) this.remove(old.folder, child, date)
+    this.abandon(old.folder)
   }
 }

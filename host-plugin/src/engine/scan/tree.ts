@@ -3,10 +3,12 @@ import { ABSENT, type FileState } from '../../protocol/files.ts'
 import { PERMISSIONS, type StatKey } from '../blobs/read-file.ts'
 
 export const NOT_SEEN: FileState = { kind: 'unheld', why: 'not-seen', stamp: 'not-seen' }
+/** A file whose bytes git holds, and that is still to be copied. */
+export const NOT_COPIED: FileState = { kind: 'unheld', why: 'not-seen', stamp: 'not-copied' }
 export const EXCLUDED = Symbol('excluded')
 
 /** What the baseline knows of one name. There is one for each file, so it holds no more than it must. */
-export class Entry implements StatKey {
+export class TreeEntry implements StatKey {
   readonly ctimeMs: number
   readonly mtimeMs: number
   readonly size: number
@@ -14,11 +16,14 @@ export class Entry implements StatKey {
   readonly mode: number
   readonly birthtimeMs: number
   /** A file whose bytes are held is just its hash. */
-  readonly value: string | FileState | Folder | typeof EXCLUDED
-  /** When this metadata was first seen, while a change could still hide behind it. Then 0. */
+  value: string | FileState | Folder | typeof EXCLUDED
+  /**
+   * A second write within one tick of the file system's clock leaves the metadata as it was. While that may have
+   * happened, this is the `performance.now()` at which the metadata was first seen. Then it is 0.
+   */
   racySince: number
 
-  constructor(stat: StatKey & { birthtimeMs: number }, value: Entry['value'], racySince: number) {
+  constructor(stat: StatKey & { birthtimeMs: number }, value: TreeEntry['value'], racySince: number) {
     this.ctimeMs = stat.ctimeMs
     this.mtimeMs = stat.mtimeMs
     this.size = stat.size
@@ -30,8 +35,12 @@ export class Entry implements StatKey {
   }
 
   /** Stands for a name that has no metadata. */
-  static placeholder(state: FileState): Entry {
-    return new Entry({ ctimeMs: 0, mtimeMs: 0, size: 0, ino: 0, mode: 0, birthtimeMs: 0 }, state, 0)
+  static placeholder(state: FileState): TreeEntry {
+    return new TreeEntry({ ctimeMs: 0, mtimeMs: 0, size: 0, ino: 0, mode: 0, birthtimeMs: 0 }, state, 0)
+  }
+
+  get isPlaceholder(): boolean {
+    return this.mode === 0
   }
 
   get state(): FileState {
@@ -43,7 +52,7 @@ export class Entry implements StatKey {
   }
 
   get id(): string | undefined {
-    return this.mode === 0 ? undefined : identityOf(this)
+    return this.isPlaceholder ? undefined : identityOf(this)
   }
 
   get folder(): Folder | undefined {
@@ -52,31 +61,38 @@ export class Entry implements StatKey {
 
   /** Whether it counts towards `maxFiles`. */
   get isFile(): boolean {
-    return this.mode !== 0 && this.value !== EXCLUDED && !(this.value instanceof Folder)
+    return !this.isPlaceholder && this.value !== EXCLUDED && !(this.value instanceof Folder)
   }
 }
 
 export class Folder {
   readonly path: string
   readonly prefix: string
-  /** Whether it lies in a folder whose name suggests generated files or data. */
+  /** Whether it is, or lies in, a folder whose name suggests generated files or data. */
   readonly isBulk: boolean
-  readonly entries = new Map<string, Entry>()
+  readonly entries = new Map<string, TreeEntry>()
   ino = 0
   device = 0
   isLocal = false
   /** Whether a name without an entry is known to have been absent. */
-  complete = false
+  isComplete = false
   /** Whether the names were read since the folder last changed. */
-  listed = false
-  /** Whether the entries have been out of sight, so that they may not be what a change started from. */
-  stale = false
+  isListed = false
+  /** Whether it has been unreadable, so that its entries may not be what a change started from. */
+  isStale = false
   /** Whether some of its files were left out for `maxFiles`. */
-  crowded = false
+  isOverLimit = false
   /** Whether it has left the tree. */
-  gone = false
-  /** The ctime with which it, or a folder above it, came to this path, until its contents have been compared. */
+  isGone = false
+  /**
+   * The ctime with which it, or a folder above it, came to this path, until its contents have been compared. It is
+   * infinite where no ctime tells.
+   */
   arrivedAt = 0
+  /** The file that marks it as an environment or a cache, though it is covered. */
+  marker: string | undefined
+  /** Whether the marker came since the names were last compared. */
+  isNewlyMarked = false
 
   constructor(path: string, prefix: string, isBulk: boolean) {
     this.path = path
@@ -87,8 +103,8 @@ export class Folder {
   /** What a change to `name` starts from. */
   before(name: string): FileState {
     const entry = this.entries.get(name)
-    if (!entry) return this.complete ? ABSENT : NOT_SEEN
-    return this.stale && !entry.folder ? NOT_SEEN : entry.state
+    if (!entry) return this.isComplete ? ABSENT : NOT_SEEN
+    return this.isStale && !entry.folder ? NOT_SEEN : entry.state
   }
 
   /** This folder and all below it, parents first. */

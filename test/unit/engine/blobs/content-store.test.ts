@@ -5,7 +5,7 @@ import { appendFileSync, readdirSync, readFileSync, statSync, truncateSync, writ
 import { join } from 'node:path'
 import * as fc from 'fast-check'
 import { afterEach, describe, it } from 'mocha'
-import { folderBytes } from '../../../../host-plugin/src/engine/cleanup/retention.ts'
+import { folderBytes } from '../../../../host-plugin/src/platform/io.ts'
 import { fromBytes, fsPath, isInside } from '../../../../host-plugin/src/platform/paths.ts'
 import { workspace } from '../../../rig/tree.ts'
 import { closeAll, open } from '../open.ts'

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict'
-import { readdirSync, writeFileSync } from 'node:fs'
+import { readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, it } from 'mocha'
 import { sha256 } from '../../../../host-plugin/src/engine/blobs/blobs.ts'
-import { folderBytes } from '../../../../host-plugin/src/engine/cleanup/retention.ts'
+import { folderBytes } from '../../../../host-plugin/src/platform/io.ts'
 import { Child } from '../../../rig/child.ts'
 import { scratch } from '../../../rig/lifetime.ts'
 import { workspace, writeTree } from '../../../rig/tree.ts'
@@ -29,15 +29,16 @@ const held = (rig: Rig, hashes: string[]): boolean[] => hashes.map((hash) => rig
 describe('clean-up', () => {
   afterEach(closeAll)
 
-  it('trims by age, and keeps what a newer or a pinned record needs, with its chunks', async () => {
+  it('trims by age, and keeps what a newer record or a held session needs, with its chunks', async () => {
     const rig = open(workspace())
     const hashes = litter(rig.home, noise(1, 4 << 20), noise(2, 100), noise(3, 3 << 20))
     const ages = [31, 31, 29]
     rig.records = hashes.map((hash, i) => ({
       time: Date.now() - (ages[i] ?? 0) * 24 * HOUR,
       hashes: [hash],
-      pinned: i === 1,
+      session: String(i),
     }))
+    rig.heldSessions = ['1']
     await rig.cleanUp()
     assert.deepEqual(held(rig, hashes), [false, true, true])
     assert.ok(folderBytes(rig.home) < 3.1 * 2 ** 20)
@@ -101,7 +102,7 @@ describe('clean-up', () => {
     assert.ok(folderBytes(first.home) < 5000)
   })
 
-  it('drops a closed baseline before any record, and then the oldest records', async () => {
+  it('drops a closed baseline before any history, and then the bytes of the oldest records', async () => {
     const closed = await scanned({ a: noise('a', 1_000_000) })
     await later(1000, () => closed.baseline.save())
     closed.close()
@@ -109,18 +110,14 @@ describe('clean-up', () => {
     await rig.baseline.scan()
     for (let turn = 0; turn < 20; turn++) {
       writeTree(rig.root, { 'a.bin': noise(turn, 900_000) })
-      assert.equal((await rig.turn()).length, turn ? 2 : 1)
+      const hashes = await rig.turn()
       if (rig.content.overBudget) await rig.cleanUp()
-      if (turn === 3) assert.deepEqual([rig.records.length, held(rig, [sha256(noise('a', 1_000_000))])], [4, [false]])
+      if (turn === 3)
+        assert.deepEqual(held(rig, [sha256(noise(0, 900_000)), sha256(noise('a', 1_000_000))]), [true, false])
       assert.ok(folderBytes(rig.home) <= BUDGET)
-      assert.ok(
-        !held(
-          rig,
-          rig.records.flatMap(({ hashes }) => hashes),
-        ).includes(false),
-      )
-      assert.ok(rig.records.length >= Math.min(2, turn + 1))
+      assert.deepEqual(held(rig, hashes), turn ? [true, true] : [true])
     }
+    assert.deepEqual([rig.records.length, held(rig, [sha256(noise(0, 900_000))])], [20, [false]])
   })
 
   it('makes room for a file that a scan had to turn away', async () => {
@@ -156,10 +153,38 @@ describe('clean-up', () => {
     )
   })
 
+  it('does not take entries for old that were written while the clock was set back', async () => {
+    const rig = open(workspace())
+    const hashes = litter(rig.home, noise(1, 100), noise(2, 100))
+    rig.records = hashes.map((hash, i) => ({ time: Date.now() - i * 60 * 24 * HOUR, hashes: [hash] }))
+    await rig.cleanUp()
+    assert.deepEqual([rig.records.length, held(rig, hashes)], [2, [true, true]])
+  })
+
+  it('drops the copy of a deleted file that only a closed baseline held, even from a large pack', async () => {
+    const first = await scanned({ 'd/secret': 'token', 'd/kept': 'kept', big: noise(1, 5 << 20) })
+    await later(1000, () => first.baseline.save())
+    first.close()
+    rmSync(first.at('d/secret'))
+    const rig = open(workspace(), {}, first.home)
+    await rig.cleanUp()
+    const hashes = [Buffer.from('token'), Buffer.from('kept'), noise(1, 5 << 20)].map(sha256)
+    assert.deepEqual(held(rig, hashes), [false, true, true])
+  })
+
+  it('drops the copy of a deleted file that only an open baseline held', async () => {
+    const rig = await scanned({ secret: 'token', kept: noise(1, 10_000) })
+    await rig.cleanUp()
+    rmSync(rig.at('secret'))
+    await rig.baseline.scan()
+    await later(HOUR, () => rig.cleanUp())
+    assert.deepEqual(held(rig, [Buffer.from('token'), noise(1, 10_000)].map(sha256)), [false, true])
+  })
+
   it('loses nothing on a full disk, and backs off after the second failure', async () => {
     const rig = open(workspace())
     const hashes = litter(rig.home, noise(1, 1000), noise(2, 1000))
-    rig.records = [{ time: Date.now(), hashes: hashes.slice(0, 1), pinned: false }]
+    rig.records = [{ time: Date.now(), hashes: hashes.slice(0, 1) }]
     rig.content.sync()
     const onFullDisk = () =>
       withFs(

@@ -22,13 +22,13 @@ describe('a baseline', () => {
     assert.deepEqual(await next.changes(), ['a: 1 > 3', 'b: 22 > 3'])
   })
 
-  for (const folder of ['packs', 'baselines']) {
+  for (const folder of ['packs', 'baselines'] as const) {
     it(`reads the files again when its ${folder} are torn`, async () => {
       const rig = await scanned({ a: '1' })
       await later(1000, () => rig.baseline.save())
       rig.close()
-      for (const name of fs.readdirSync(join(rig.home, folder))) {
-        if (!name.endsWith('.index')) fs.truncateSync(join(rig.home, folder, name), 9)
+      for (const name of fs.readdirSync(rig.layout[folder])) {
+        if (!name.endsWith('.index')) fs.truncateSync(join(rig.layout[folder], name), 9)
       }
       const next = open(rig.root, {}, rig.home)
       await next.baseline.scan()
@@ -55,10 +55,10 @@ describe('a baseline', () => {
 
   it('waits longer to trust a coarse clock, and does not go by the age that a server gives', () => {
     const stat = (ctimeMs: number) => ({ ctimeMs, mtimeMs: ctimeMs, size: 1, ino: 1, mode: 1 })
-    assert.equal(isSettled(stat(1000.5), true, 2000, 2000), true)
-    assert.equal(isSettled(stat(1000), true, 2000, 2000), false)
-    assert.equal(isSettled(stat(1000.5), false, 3_600_000, 3_600_000), false)
-    assert.equal(isSettled(stat(1000.5), false, 3_600_000, 3_603_000), true)
+    assert.equal(isSettled(stat(1000.5), true, 2000, 0), true)
+    assert.equal(isSettled(stat(1000), true, 2000, 0), false)
+    assert.equal(isSettled(stat(1000.5), false, 3_600_000, 0), false)
+    assert.equal(isSettled(stat(1000.5), false, 3_603_000, 3000), true)
   })
 
   it('dates edits, removals and the children of a moved folder between two readings of its clock', async () => {
@@ -127,6 +127,18 @@ describe('a baseline', () => {
     assert.deepEqual(rig.baseline.blindSpots, [rig.at('data')])
   })
 
+  it('names few blind spots however many there are, in one array for as long as they stay', async () => {
+    const data = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`data/${n % 2}/${n}/a`, '1']))
+    const rig = await scanned({ ...data, a: '1', b: '1' }, { maxFiles: 4 })
+    const { blindSpots } = rig.baseline
+    await rig.baseline.scan()
+    assert.deepEqual(
+      blindSpots.map((path) => rig.label(path)),
+      ['data/0', 'data/1'],
+    )
+    assert.equal(rig.baseline.blindSpots, blindSpots)
+  })
+
   it('covers source first under maxStoreBytes, and watches the rest by metadata', async () => {
     const tree = (n: number) => ({ 'a.bin': noise(n, 60_000), huge: noise(n, 80_000), 'z/main.c': `${n}` })
     const rig = await scanned(tree(10), { maxStoreBytes: 100_000, maxFileBytes: 70_000 })
@@ -135,6 +147,18 @@ describe('a baseline', () => {
     assert.deepEqual(await rig.changes(), expected)
     assert.equal(rig.baseline.observe(rig.at('a.bin'))?.kind, 'file')
     assert.deepEqual(await rig.changes(), [])
+  })
+
+  it('tells the hash of a large file that it is asked to look at, and stores it only within the budget', async () => {
+    const rig = await scanned({}, { maxStoreBytes: 5 << 20 })
+    for (const name of ['a', 'b']) {
+      writeTree(rig.root, { [name]: noise(name, 2 << 20) })
+      rig.baseline.observe(rig.at(name))
+    }
+    const isHeld = rig.differences
+      .splice(0)
+      .map(({ after }) => (after.kind === 'file' ? rig.content.has(after.hash) : after))
+    assert.deepEqual([isHeld, await rig.changes()], [[true, false], []])
   })
 
   it('works in a root that is missing, is named like a dependency folder and holds the home', async () => {

@@ -82,11 +82,11 @@ const CASES: Case[] = [
     ['node_modules', 'v'],
   ],
   [
-    'only real changes in a folder that becomes a cache',
+    'no more than a mention of the folders that come with the tag of a cache',
     { 't/a': '1', 't/b': '1' },
-    write({ 't/CACHEDIR.TAG': '', 't/b': '2' }),
-    ['t/b: 1 > 2'],
-    ['t'],
+    write({ 't/CACHEDIR.TAG': '', 't/b': '2', 't/c/d': '1' }),
+    ['t/CACHEDIR.TAG: absent > ', 't/b: 1 > 2'],
+    ['t/c'],
   ],
   [
     'no new files in a folder that stops being a cache',
