@@ -1,30 +1,40 @@
 import assert from 'node:assert/strict'
-import { rmSync, writeFileSync } from 'node:fs'
+import { rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { useDsh } from '../rig/index.ts'
+import { scratch, useDsh } from '../rig/index.ts'
 
 describe('the list of sessions', () => {
-  const rig = useDsh({ rows: [{ id: 'slow-list', name: join(import.meta.dirname, 'slow-list-plugin.mjs') }] })
+  const rig = useDsh()
+  const listed = async (...folders: string[]) =>
+    (await (await rig.dsh.connect()).call('sessions', { folders })).map(({ id, state }) => [id, state])
 
-  it('does not wait for a slow DSH, and pushes the sessions that DSH finds later', async () => {
+  it('holds the sessions that another process has made since, newest first', async () => {
     const first = await rig.session({})
     await first.turn('M1')
-    await rig.dsh.restart()
-    const client = await rig.dsh.connect()
-    const listed = async () => (await client.call('sessions', { folders: [first.cwd] })).map(({ id }) => id)
-    assert.deepEqual(await listed(), [first.id])
-
+    assert.deepEqual(await listed(first.cwd), [[first.id, 'idle']])
     const sibling = await rig.dsh.sibling()
     const second = await sibling.createSession(first.cwd)
     await second.turn('M2')
     await sibling.stop()
-    const slow = join(rig.dsh.home, 'slow')
-    writeFileSync(slow, '')
-    assert.deepEqual(await listed(), [first.id])
+    assert.deepEqual(await listed(first.cwd), [
+      [second.id, 'cold'],
+      [first.id, 'idle'],
+    ])
+  })
 
-    rmSync(slow)
-    const { state, cwd } = await client.notified('sessionChanged', ({ id }) => id === second.id)
-    assert.deepEqual({ state, cwd }, { state: 'cold', cwd: first.cwd })
-    assert.deepEqual(await listed(), [second.id, first.id])
+  it("finds a session through a link, and is not held up by another's folder that cannot be read", async () => {
+    const [good, broken] = [await rig.session({}), await rig.session({})]
+    for (const session of [good, broken]) await session.turn('M1')
+    await rig.dsh.stop()
+    rmSync(broken.cwd, { recursive: true })
+    symlinkSync(broken.cwd, broken.cwd, 'junction')
+    const link = join(scratch('links'), 'project')
+    symlinkSync(good.cwd, link, 'junction')
+    await rig.dsh.restart()
+    assert.deepEqual(await listed(link), [[good.id, 'cold']])
+    assert.deepEqual(await listed(broken.cwd, good.cwd), [
+      [broken.id, 'cold'],
+      [good.id, 'cold'],
+    ])
   })
 })

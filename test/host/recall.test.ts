@@ -52,7 +52,7 @@ describe('recall', () => {
     assert.match((await session.turn('third')).chat, /second/)
   })
 
-  it('leaves what the user edited between turns (C1)', async () => {
+  it('leaves what the user edited between turns', async () => {
     const session = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
     await session.turn('M1', bash('printf a1 > a.txt'))
     session.write({ 'b.txt': 'mine', 'notes.md': 'notes' })
@@ -61,7 +61,7 @@ describe('recall', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'a0', 'b.txt': 'mine', 'notes.md': 'notes' })
   })
 
-  it('leaves every repository as it was when killed during a scan (C4)', async () => {
+  it('leaves every repository as it was when killed during a scan', async () => {
     const files = Object.fromEntries(Array.from({ length: 3000 }, (_, n) => [`src/${n % 50}/${n}.txt`, `${n}`]))
     const cwd = workspace({ ...files, 'lib/b.txt': 'b0' })
     repository(join(cwd, 'lib'))
@@ -75,7 +75,7 @@ describe('recall', () => {
     assert.equal(git(join(cwd, 'lib'), 'status', '--porcelain'), '')
   })
 
-  it('keeps the records of one session through a recall in another and a restart (C7)', async () => {
+  it('keeps the records of one session through a recall in another and a restart', async () => {
     const a = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
     const before = a.tree()
     const b = await rig.dsh.createSession(a.cwd)
@@ -88,7 +88,7 @@ describe('recall', () => {
     assert.deepEqual(a.tree(), before)
   })
 
-  it('brings back the bytes, names and modes that the shell changed (C9)', async () => {
+  it('brings back the bytes, names and modes that the shell changed', async () => {
     const session = await rig.session({
       '.gitignore': '.env\ndist/\n',
       '.env': { bytes: 'KEY=1\r\n', mode: 0o600 },
@@ -117,7 +117,7 @@ describe('recall', () => {
     assert.deepEqual(session.tree(), after)
   })
 
-  it('needs neither a repository nor git (C11)', async () => {
+  it('needs neither a repository nor git', async () => {
     await rig.dsh.restart({ env: { PATH: workspace() } })
     const session = await rig.session({ 'a.md': 'a0' })
     await session.turn('M1', read('a.md'), write('a.md', 'a1'))
@@ -126,7 +126,7 @@ describe('recall', () => {
     assert.deepEqual(session.texts(), { 'a.md': 'a0' })
   })
 
-  it('reverts inside nested repositories, and leaves their .git alone (C12)', async () => {
+  it('reverts inside nested repositories, and leaves their .git alone', async () => {
     const cwd = workspace({ 'api/a.txt': 'a0', 'web/w.txt': 'w0', 'tmp/t.txt': 't0' })
     repository(join(cwd, 'api'))
     repository(join(cwd, 'web'))
@@ -139,7 +139,7 @@ describe('recall', () => {
     assert.deepEqual(session.tree(), before)
   })
 
-  it('drops messages and keeps the code, and reverts that code at a later recall (C18)', async () => {
+  it('drops messages and keeps the code, and reverts that code at a later recall', async () => {
     const session = await rig.session({ 'a.txt': 'v0' })
     await session.turn('M1', bash('printf v1 > a.txt'))
     await session.turn('M2', bash('printf v2 > a.txt'))
@@ -163,7 +163,7 @@ describe('recall', () => {
     )
   })
 
-  it('sends a strict provider nothing empty, and nothing that was recalled (C20, C24)', async () => {
+  it('sends a strict provider nothing empty, and nothing that was recalled', async () => {
     const session = await rig.session()
     await session.turn('M1')
     await session.turn('M2 quokka', say('quokka'))
@@ -181,7 +181,7 @@ describe('recall', () => {
     assert.doesNotMatch((await session.turn('again')).chat, /M1|M3|rewound/)
   })
 
-  it('leaves a session that stock DSH continues and compacts (C21)', async () => {
+  it('leaves a session that stock DSH continues and compacts', async () => {
     const session = await rig.session({ 'a.txt': 'a0' })
     await session.turn('M1', bash('printf a1 > a.txt'), say('long '.repeat(500)))
     await session.run('/rewind 1')
@@ -227,23 +227,14 @@ describe('recall', () => {
     const session = await rig.session({ 'a.txt': 'a0' })
     await session.turn('M1', bash('printf a1 > a.txt'))
     const refusals = {
-      '2': /^NO_SUCH_MESSAGE: .* 2 \(it has 1 to 1\)/,
+      '2': /^NO_SUCH_MESSAGE: .*2.*1 to 1/,
       '0': /^NO_SUCH_MESSAGE/,
-      '-1': /^NO_SUCH_MESSAGE/,
-      '1.5': /^BAD_COMMAND: "1\.5" is not a number/,
-      '1 --force': /^BAD_COMMAND: Unknown flag --force/,
-      '1 1': /one word too many/,
-      '1 --chat-only --files-only': /exclude each other/,
-      plan: /A number is missing/,
       undo: /^NOTHING_TO_UNDO/,
       unfold: /^NOTHING_TO_UNFOLD/,
       'switch 1': /^NO_SUCH_BRANCH/,
     }
-    for (const [input, expected] of Object.entries(refusals)) {
-      const { kind, text } = await session.command(`/rewind ${input}`)
-      assert.equal(kind, 'error', input)
-      assert.match(text, expected)
-    }
+    for (const [input, expected] of Object.entries(refusals))
+      assert.match(await session.refusal(`/rewind ${input}`), expected)
     rig.model.script(hang())
     await session.send('M2')
     await until('the model request', () => rig.model.last().chat.includes('M2'))

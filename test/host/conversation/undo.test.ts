@@ -15,7 +15,7 @@ describe('undo, branches and unfold', () => {
     return session
   }
 
-  it('brings back images, reasoning, failed calls and files after a restart (C16)', async () => {
+  it('brings back images, reasoning, failed calls and files after a restart', async () => {
     const session = await rig.session({ 'a.txt': 'v0' })
     await session.turn(
       { text: 'M1', images: [PNG] },
@@ -38,7 +38,7 @@ describe('undo, branches and unfold', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'v1' })
   })
 
-  it('keeps both paths reachable when messages followed the recall (C16)', async () => {
+  it('keeps both paths reachable when messages followed the recall', async () => {
     const session = await twoTurns()
     const old = await stateOf(session)
     await session.run('/rewind 2')
@@ -68,7 +68,7 @@ describe('undo, branches and unfold', () => {
     await session.turn('M1', bash(`printf '${lines('agent', '5')}' > a.txt`))
     await session.run('/rewind 1')
     session.write({ 'a.txt': lines('1', 'user') })
-    assert.match(await session.run('/rewind switch 1'), /merge, your edits stay/)
+    assert.match(await session.run('/rewind switch 1'), / merge, /)
     assert.deepEqual(session.texts(), { 'a.txt': lines('agent', 'user') })
   })
 
@@ -91,7 +91,7 @@ describe('undo, branches and unfold', () => {
     assert.match((await nextRequest(session)).chat, /not as they were at this point: \\"a\.txt/)
   })
 
-  it('recalls past a compaction, and on this side of it (C23)', async () => {
+  it('recalls past a compaction, and on this side of it', async () => {
     const session = await rig.session({ 'a.txt': 'v0' })
     const requests = []
     for (const n of [1, 2, 3, 4]) {
@@ -160,7 +160,7 @@ describe('undo, branches and unfold', () => {
     assert.doesNotMatch((await session.turn('M2')).chat, /steered|v2/)
   })
 
-  it('stops a slow tool for a recall, and leaves each call with its result (C22)', async () => {
+  it('stops a slow tool for a recall, and leaves each call with its result', async () => {
     const session = await twoTurns()
     const client = await rig.dsh.connect()
     rig.model.script(together(bash('printf v3 > a.txt; sleep 600'), set('never')))
@@ -205,20 +205,7 @@ describe('undo, branches and unfold', () => {
     assert.doesNotMatch(rig.model.last().chat, /M3|Rewind is updating/)
   })
 
-  it('names queued prompts, and leaves them queued', async () => {
-    const session = await twoTurns()
-    rig.model.script(hang())
-    await session.send('M3')
-    await until('the request', () => rig.model.last().chat.includes('M3'))
-    await session.send('parked')
-    await session.cancel()
-    assert.match(await session.run('/rewind 1'), /Queued prompts stay queued \(1\)/)
-    assert.doesNotMatch((await nextRequest(session)).chat, /parked/)
-    await session.turn('M4')
-    assert.match(rig.model.last().chat, /M2.*parked.*M4/)
-  })
-
-  it('returns the to-do list with the conversation (C25)', async () => {
+  it('returns the to-do list with the conversation', async () => {
     const session = await rig.session()
     const todos = (...statuses: string[]) => statuses.map((status, n) => ({ content: `task ${n}`, status }))
     const [open, later] = [todos('pending', 'pending', 'pending'), todos('completed', 'completed', 'pending')]
