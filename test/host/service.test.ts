@@ -60,7 +60,7 @@ describe('the service', () => {
 
   it("refuses a user's fold in a sentence for the user, with nothing English in its subject", async () => {
     const session = await rig.session()
-    await session.turn('M1')
+    for (const text of ['M1', 'M2']) await session.turn(text)
     const fold = (await rig.dsh.connect()).call('fold', { sessionId: session.id, messageId: await messageId(session) })
     const refusal: RewindError = await fold.then(assert.fail, (error) => error)
     assert.match(refusalText('en', refusal), /^That is too short to fold/)

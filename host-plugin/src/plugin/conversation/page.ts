@@ -40,6 +40,8 @@ class Stretches {
   /** A stretch that goes with the next node. A move that comes first leaves it behind. */
   private lead: Stretch | undefined
   private turn: 'empty' | 'control' | 'spoken' = 'spoken'
+  /** The row of each command, by its log position, and of the one that is running. */
+  private readonly commands = new Map<number, Edge>()
   private command: Edge | undefined
   /** The row of the command that made the latest move, if one did. */
   receipt: Edge | undefined
@@ -53,7 +55,8 @@ class Stretches {
       this.control(seq)
     } else if (kind === 'command-start') {
       const stretch = this.edges.at(-1)?.stretch ?? { shown: true }
-      this.command = { seq, stretch }
+      this.command = { seq: seq - BESIDE, stretch }
+      this.commands.set(seq, this.command)
       this.edges.push(this.command, { seq: seq + BESIDE, stretch })
     } else {
       this.command = undefined
@@ -67,7 +70,8 @@ class Stretches {
     else if (this.turn === 'empty' || role !== 'context') this.turn = 'spoken'
     this.settle(shown)
     // The row of a `/goal` stands for the message of its first round, and goes with it.
-    const typed = node.item.command && this.edges.findLast((edge) => edge.seq === node.item.command?.seq)
+    const { command } = node.item
+    const typed = command && this.commands.get(command.seq)
     if (typed) typed.stretch = { shown }
     this.edges.push({ seq, stretch: { shown } })
     if (this.turn === 'control') this.edges.push({ seq: seq + BESIDE, stretch: HIDDEN })

@@ -35,7 +35,7 @@ export function claimNames(ctx: Context, { config, service, sessions, command, k
     return true
   })
   if (hostRefusal) return hasCommand === true
-  const names = { checkpoint: config.checkpointToolName, fold: config.toolName }
+  const names = { checkpoint: config.checkpointToolName, fold: config.toolName, language: config.reportLanguage }
   const tools = [
     claim('checkpointToolName', () => registerCheckpoint(ctx, names, sessions)),
     claim('toolName', () => registerFold(ctx, names, service.rewind)),
