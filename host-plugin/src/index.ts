@@ -86,7 +86,8 @@ export function apply(ctx: Context, config: Config): void {
   const open = new OpenSessions({ ...parts, layout: store, recovery, tracker, stateOf })
   const list: SessionList = new SessionList({ ...parts, stateOf })
   const page = new PageState()
-  const doctor = () => diagnose(layout, files, faults, lostFeatures(ctx))
+  const doctor = () =>
+    diagnose(layout, files, faults, { missing: lostFeatures(ctx), missingInPage: page.report?.missing ?? [] })
   const service = createService({ ...parts, open, list, moves, folds, faults, doctor })
   const command = rewindCommand(config.commandName, { service, open, page, quarantineFolder })
 

@@ -210,7 +210,7 @@ describe('recall', () => {
       [session.path('a.txt'), 'a1'],
       [session.path('src/new.txt'), 'new'],
     ])
-    assert.match(await session.run('/rewind quarantine'), /a\.txt {2}2 bytes\n {2}src\/new\.txt {2}3 bytes$/)
+    assert.match(await session.run('/rewind quarantine'), /a\.txt {2}2 B.*\n {2}src\/new\.txt {2}3 B.*$/)
   })
 
   it('does not touch a file that is already as wanted', async () => {

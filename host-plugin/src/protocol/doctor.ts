@@ -2,6 +2,7 @@ import * as z from 'zod/mini'
 import { sizeText } from './format.ts'
 import { type Locale, type Phrase, say } from './locale.ts'
 import { LostFeature, lostFeatureText } from './notes.ts'
+import { PageFeature, pageFeatureText } from './page-report.ts'
 import { DiskUsage } from './quarantine.ts'
 
 /** Something that went wrong inside Rewind. `detail` holds its stack and those of its causes, and no file content. */
@@ -24,6 +25,8 @@ export const Diagnosis = z.object({
   usage: z.optional(DiskUsage),
   /** The features that Rewind cannot offer on this DSH. */
   missing: z.array(LostFeature),
+  /** What the browser half lacks, as the last page to reach this host said. */
+  missingInPage: z.array(PageFeature),
   /** Newest first, from every DSH process of this home. */
   faults: z.array(Fault),
 })
@@ -31,7 +34,11 @@ export type Diagnosis = z.infer<typeof Diagnosis>
 
 /** The report of `/rewind doctor` and of "DSH: Copy diagnostics". Its first line gives the verdict. */
 export function diagnosisText(locale: Locale, diagnosis: Diagnosis): string {
-  const { version, protocol, dsh = '?', logFormat = '?', runtime, usage, missing, faults } = diagnosis
+  const { version, protocol, dsh = '?', logFormat = '?', runtime, usage, faults } = diagnosis
+  const missing = [
+    ...diagnosis.missing.map((feature) => lostFeatureText(locale, feature)),
+    ...diagnosis.missingInPage.map((feature) => pageFeatureText(locale, feature)),
+  ]
   const line = (phrase: Phrase, ...args: (string | number)[]): string => say(locale, phrase, ...args)
   return [
     line(
@@ -52,7 +59,7 @@ export function diagnosisText(locale: Locale, diagnosis: Diagnosis): string {
           ...[usage.storeBytes, usage.maxStoreBytes, usage.quarantineBytes].map(sizeText),
         )
       : line(['The store cannot be opened.', '无法打开存储。']),
-    ...missing.map((feature) => line(['Missing: {0}', '缺少：{0}'], lostFeatureText(locale, feature))),
+    ...missing.map((feature) => line(['Missing: {0}', '缺少：{0}'], feature)),
     ...faults.map(
       ({ time, count, detail }) => `\n${new Date(time).toISOString()}${count > 1 ? ` ×${count}` : ''} ${detail}`,
     ),

@@ -13,7 +13,7 @@ export async function diagnose(
   layout: Layout,
   files: EngineClient,
   faults: FaultLog,
-  missing: Diagnosis['missing'],
+  lacks: Pick<Diagnosis, 'missing' | 'missingInPage'>,
 ): Promise<Diagnosis> {
   const usage = await files.call('usage').catch((error: unknown) => void faults.record(error))
   return {
@@ -27,7 +27,7 @@ export async function diagnose(
     ),
     storeFolder: layout.root,
     usage,
-    missing,
+    ...lacks,
     faults: faults.recent(),
   }
 }
