@@ -38,6 +38,21 @@ describe('undo, branches and unfold', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'v1' })
   })
 
+  it("brings back a long conversation, with the session's title and DSH's count of tokens as they were", async () => {
+    const session = await rig.session({ 'a.txt': 'v0' })
+    await session.turn('M1', ...Array.from({ length: 30 }, () => read('a.txt')))
+    await session.turn('M2')
+    const title = async () => (await session.events()).findLast(({ type }) => type === 'session/title')?.data
+    await until('the title', async () => (await title())?.title === 'Scripted session')
+    const state = async () => [await stateOf(session), await title(), await probe(session, 'tokens')]
+    const before = await state()
+    await session.run('/rewind 2')
+    await session.run('/rewind undo')
+    assert.deepEqual(await state(), before)
+    await rig.dsh.restart({ signal: 'SIGKILL' })
+    assert.deepEqual(await state(), before)
+  })
+
   it('keeps both paths reachable when messages followed the recall', async () => {
     const session = await twoTurns()
     const old = await stateOf(session)
