@@ -10,8 +10,8 @@ import { ControlTurns } from './plugin/dsh/control-turn.ts'
 import { Blockers, Families } from './plugin/dsh/family.ts'
 import { announceLostFeatures, lostFeatures } from './plugin/dsh/features.ts'
 import { afterStartup, dshHome, watchAgents } from './plugin/dsh/lifecycle.ts'
-import { prefaceTurns } from './plugin/dsh/prompts.ts'
 import { Sessions } from './plugin/dsh/sessions.ts'
+import { noticeBeforeStep } from './plugin/dsh/step-notice.ts'
 import { hostRefusal } from './plugin/dsh/support.ts'
 import type { Agent, Context } from './plugin/dsh/types.ts'
 import { servePage } from './plugin/dsh/web-channel.ts'
@@ -97,7 +97,7 @@ export function apply(ctx: Context, config: Config): void {
     filterRequests(ctx)
     followBeliefs(ctx, sessions)
     watchActivity(ctx, { sessions, families, tracker, kinds })
-    prefaceTurns(ctx, (agent) => moves.endedNotice(agent))
+    noticeBeforeStep(ctx, 'news', async (agent) => moves.endedNotice(agent))
     onJobEnd(ctx, onChange)
   }
   attempt(() => ctx.provide('rewind', service))

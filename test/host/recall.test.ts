@@ -194,6 +194,16 @@ describe('recall', () => {
     assert.doesNotMatch((await session.turn('M4')).chat, /long long/)
   })
 
+  it('tells the model what to do about dependencies that no longer match', async () => {
+    const lock = { 'package.json': '{}', 'package-lock.json': '{}', 'node_modules/.package-lock.json': '{}' }
+    const session = await rig.session(lock)
+    const install =
+      'mkdir node_modules/left-pad; echo 1 | tee package.json package-lock.json node_modules/.package-lock.json'
+    await session.turn('M1', bash(install))
+    assert.match(await session.run('/rewind 1'), /Coverage: partial/)
+    assert.match((await session.turn('M2')).chat, /node_modules no longer matches.*Run `npm (install|ci)`.*M2/)
+  })
+
   it('keeps displaced bytes as plain files with a manifest', async () => {
     const session = await rig.session({ 'a.txt': 'a0' })
     await session.turn('M1', bash('printf a1 > a.txt; mkdir src; printf new > src/new.txt'))

@@ -41,6 +41,7 @@ describe('the service', () => {
     const editor = await rig.dsh.connect()
     const { client, request } = await recallOf(session)
     const clean = await client.call('plan', request)
+    await assert.rejects(editor.call('unsaved', { paths: ['a.txt'] }), { code: 'BAD_REQUEST' })
     await editor.call('unsaved', { paths: [session.path('a.txt'), session.path('b.txt')] })
     await assert.rejects(client.call('apply', { ...request, planId: clean.id }), { code: 'UNSAVED_EDITORS' })
     const warned = await client.call('plan', request)

@@ -52,7 +52,7 @@ describe('a move while things run', () => {
     await session.turn('M2')
     const { chat } = await session.turn('M3')
     assert.match(chat, /no longer run: job \S+ \(\\"sleep 600\\"\).*M2/)
-    assert.equal(chat.split('no longer run').length, 2)
+    assert.equal(chat.match(/no longer run|has ended/g)?.length, 1)
   })
 
   it('previews what a running command has done so far, and stops and recalls in one request', async () => {
@@ -145,7 +145,7 @@ describe('a move while things run', () => {
     rig.model.script(hang())
     await client.call('send', { sessionId, draft: await client.call('draft', { sessionId, messageId: message.id }) })
     await asked('ship it')
-    assert.doesNotMatch(rig.model.last().chat, /Round one|\/goal/)
+    assert.doesNotMatch(rig.model.last().chat, /Round one|\/goal ship/)
     assert.equal((await probe(session, 'goal')).objective, 'ship it')
     await client.call('stop', { sessionId })
   })

@@ -146,17 +146,19 @@ describe('the steps of a message', () => {
     assert.equal((await session.turn('Postgres')).raw, plus(request.raw, 'Postgres'))
   })
 
-  it('continues a turn that was stopped in a command', async () => {
+  it('continues a turn that was stopped in a command, ahead of a prompt queued behind it', async () => {
     const session = await rig.session()
     const client = await rig.dsh.connect()
     rig.model.script(bash('printf a > a.txt; sleep 600'), hang())
     await session.send('M1')
     await until('the command', () => session.texts()['a.txt'])
     await assert.rejects(client.call('continue', { sessionId: session.id }), { code: 'AGENT_BUSY' })
+    await session.send('queued')
     await client.call('stop', { sessionId: session.id })
     assert.equal((await viewOf(session)).messages[0].ending.kind, 'stopped')
     rig.model.reset()
     assert.equal(JSON.parse(await proceed(session)).messages.at(-1).role, 'tool')
-    assert.deepEqual((await viewOf(session)).messages[0].ending, { kind: 'answered', text: 'ok' })
+    await until('the queued prompt', () => rig.model.last().chat.includes('queued'))
+    assert.deepEqual((await viewOf(session)).messages[1].ending, { kind: 'answered', text: 'ok' })
   })
 })

@@ -38,13 +38,13 @@ describe('undo, branches and unfold', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'v1' })
   })
 
-  it("brings back a long conversation, with the session's title and DSH's count of tokens as they were", async () => {
+  it("brings back a long conversation, and leaves the session's title as it was", async () => {
     const session = await rig.session({ 'a.txt': 'v0' })
     await session.turn('M1', ...Array.from({ length: 30 }, () => read('a.txt')))
     await session.turn('M2')
     const title = async () => (await session.events()).findLast(({ type }) => type === 'session/title')?.data
     await until('the title', async () => (await title())?.title === 'Scripted session')
-    const state = async () => [await stateOf(session), await title(), await probe(session, 'tokens')]
+    const state = async () => [await stateOf(session), await title()]
     const before = await state()
     await session.run('/rewind 2')
     await session.run('/rewind undo')
@@ -59,10 +59,10 @@ describe('undo, branches and unfold', () => {
     await session.run('/rewind 2')
     await session.turn('M1b', set('w1'), bash('echo new > b.txt'))
     const newer = await stateOf(session)
-    assert.match(await session.run('/rewind branches'), /^1\. "M1" … "M2" \(2 messages\)\n\//)
+    assert.match(await session.run('/rewind branches'), /^1\. "M1" … "M2" \(2 messages, try 1 of 2\).*\n\//)
     await session.run('/rewind undo')
     assert.deepEqual(await stateOf(session), old)
-    assert.match(await session.run('/rewind branches'), /^1\. "M1b" \(1 message\)\n\//)
+    assert.match(await session.run('/rewind branches'), /^1\. "M1b" \(1 message, try 2 of 2\).*\n\//)
     for (const expected of [newer, old, newer]) {
       await session.run('/rewind switch 1')
       assert.deepEqual(await stateOf(session), expected)

@@ -1,7 +1,5 @@
 import type { MoveKind } from '../../protocol/index.ts'
 
-export { type MoveKind, newOperationId } from '../../protocol/index.ts'
-
 // The ids of the messages that Rewind writes say what each one is. The log alone therefore gives the tree of
 // branches: also in a fork, after a migration, and when the store is gone.
 

@@ -53,7 +53,11 @@ export async function sendDraft(ctx: Context, agent: Agent, { text, images }: Dr
 /** DSH takes a step only for a message. This one is left out of every request, so the model gets the conversation as it is. */
 export function continueAgent(agent: Agent): void {
   const id = ownId({ kind: 'continue', operationId: newOperationId(), ref: '' })
+  // Prompts that a stop left in the queue were written to follow the reply, and DSH would run the first of them now.
+  const prompts = queuedPrompts(agent)
+  unqueue(agent, prompts)
   agent.followup(ownMessage(formatOf(agent.session.header), id, 'Continue.'))
+  if (prompts.length > 0) agent.inbox.splice('next-turn', agent.inbox.nextTurn.length, 0, prompts)
 }
 
 /** The user's prompts that wait for their turn, in the order in which they would run. */
@@ -74,16 +78,4 @@ export async function withoutQueue(agent: Agent, task: () => Promise<void>): Pro
   } finally {
     if (prompts.length > 0) agent.inbox.splice('next-turn', 0, 0, prompts)
   }
-}
-
-/** Puts the notice that `due` gives, if any, before the messages that open a turn. */
-export function prefaceTurns(ctx: Context, due: (agent: Agent) => { text: string; summary: string } | undefined): void {
-  ctx.on('agent/pre-step', async ({ agent, step }, next) => {
-    const decision = await next()
-    if (step !== 1 || decision.kind !== 'enter' || decision.messages.length === 0) return decision
-    const notice = due(agent)
-    if (!notice) return decision
-    const message = ownMessage(formatOf(agent.session.header), crypto.randomUUID(), notice.text, notice.summary)
-    return { ...decision, messages: [message, ...decision.messages] }
-  })
 }

@@ -1,5 +1,4 @@
 import type { CallControl, EngineClient } from '../../engine/api.ts'
-import { hashesOf } from '../../engine/api.ts'
 import { because, type Diagnosis, type ErrorCode, type Outcome, RewindError, toRefusal } from '../../protocol/index.ts'
 import {
   canContinue,
@@ -27,6 +26,7 @@ import type { Outcomes } from '../rewind/outcomes.ts'
 import type { UnsavedEditors } from '../rewind/unsaved-editors.ts'
 import type { CallOptions, RewindService } from './api.ts'
 import type { FaultLog } from './faults.ts'
+import { NamedContent } from './named-content.ts'
 import type { OpenSessions } from './open-sessions.ts'
 import type { SessionList } from './session-list.ts'
 
@@ -67,8 +67,6 @@ function anchorsOf(groups: readonly Node[][]): string[][] {
   return groups.map((nodes) => nodes.map(({ key }) => key))
 }
 
-const unserved = (): Promise<never> => Promise.reject(new RewindError('BAD_REQUEST', because('no-method')))
-
 function recordingFaults(service: RewindService, faults: FaultLog): RewindService {
   const methods = Object.entries(service).map(([name, method]) => [
     name,
@@ -87,8 +85,7 @@ function recordingFaults(service: RewindService, faults: FaultLog): RewindServic
 /** The one service behind the command, the tools, the socket and DSH's page. */
 export function createService(parts: Parts): RewindService {
   const { ctx, sessions, open, list, moves, folds, files, editors, outcomes } = parts
-  /** The stored bytes that each session's previews have named. */
-  const previewed = new Map<string, Set<string>>()
+  const named = new NamedContent()
 
   async function changingQuarantine<T>(change: Promise<T>): Promise<T> {
     try {
@@ -143,8 +140,13 @@ export function createService(parts: Parts): RewindService {
       const { ref, timeline } = await open.log(sessionId)
       return (await files.call('changes', ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
     },
-    hunks: unserved,
-    merge: unserved,
+    async hunks({ sessionId, before, after }) {
+      const { ref } = await open.log(sessionId)
+      const [first, second] = [before, after].map((hash) => named.pathOf(sessionId, hash))
+      // The engine takes the path as word for both sides, so it is given only where a plan has named both.
+      return files.call('hunks', ref, before, after, second === undefined ? undefined : first)
+    },
+    merge: ({ base, mine, theirs }) => files.call('merge', base, mine, theirs),
     transcript: async ({ sessionId, ...part }) => transcriptOf((await open.log(sessionId)).timeline, part),
     async draft({ sessionId, messageId, step }) {
       const { timeline } = await open.log(sessionId)
@@ -172,9 +174,7 @@ export function createService(parts: Parts): RewindService {
     },
     async plan({ sessionId, ...request }, call) {
       const plan = await moves.preview(await open.log(sessionId), request, call?.client)
-      const hashes = previewed.get(sessionId) ?? new Set()
-      for (const hash of hashesOf(plan.rows)) hashes.add(hash)
-      previewed.set(sessionId, hashes)
+      named.add(sessionId, plan.rows)
       return plan
     },
     async outcome({ sessionId, ...which }) {
@@ -196,7 +196,7 @@ export function createService(parts: Parts): RewindService {
     },
     async content({ sessionId, hash }) {
       const { ref } = await open.log(sessionId)
-      return base64(await files.call('content', ref, hash, previewed.get(sessionId)?.has(hash) ? '' : undefined))
+      return base64(await files.call('content', ref, hash, named.pathOf(sessionId, hash)))
     },
     quarantine: () => files.call('quarantine'),
     quarantineRead: async ({ name, ...slot }) => base64(await files.call('quarantineRead', slot, name)),

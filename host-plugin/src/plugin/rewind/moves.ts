@@ -20,12 +20,13 @@ import { forgetFiles } from '../dsh/read-record.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { sideNotes } from '../dsh/side-state.ts'
+import type { Notice } from '../dsh/step-notice.ts'
 import { rehearseMove } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import type { ToolKinds } from '../tracking/tool-kinds.ts'
 import { BusyPreviews } from './busy-previews.ts'
 import { FollowUp } from './follow.ts'
-import { endedNotice, type Notice } from './notice.ts'
+import { endedNotice } from './notice.ts'
 import type { Outcomes } from './outcomes.ts'
 import { type MoveRequest, ResolvedRequest } from './request.ts'
 import type { Client, UnsavedEditors } from './unsaved-editors.ts'
@@ -105,7 +106,7 @@ export class Moves {
     })
   }
 
-  /** What the model must learn before its next turn: which work `stop` ended whose start it still sees. */
+  /** What the model must learn before its next step: which work `stop` ended whose start it still sees. */
   endedNotice(agent: Agent): Notice | undefined {
     const isPresent = (anchor: string): boolean => {
       const { timeline } = this.parts.sessions.logOf(agent)
@@ -179,6 +180,7 @@ export class Moves {
         ...request,
         move,
         title: log.title,
+        subject: conversation.title,
         digest,
       })
       editors.moved(client)

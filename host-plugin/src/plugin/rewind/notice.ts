@@ -1,39 +1,31 @@
 import type { DueMove } from '../../engine/api.ts'
-import { nameSome } from '../../protocol/index.ts'
+import { excerpt, nameSome } from '../../protocol/index.ts'
 import { isStep, type Node } from '../conversation/nodes.ts'
 import { titleOf } from '../conversation/operations.ts'
 import type { Work } from '../dsh/family.ts'
-
-/** What the model is told. DSH's page shows the `summary`. */
-export interface Notice {
-  readonly text: string
-  readonly summary: string
-}
-
-const QUOTED_CHARS = 80
+import type { Notice } from '../dsh/step-notice.ts'
 
 const quoted = (texts: readonly string[]): string => nameSome(texts.map((text) => JSON.stringify(text)))
 
 /** `target` is the message or the step that the move names. */
-function disagreement({ kind, disagreeing, written }: DueMove, target: Node | undefined): string | undefined {
+function disagreement({ kind, disagreeing }: DueMove, target: Node | undefined): string | undefined {
+  if (disagreeing.length === 0) return undefined
   if (kind === 'revert') {
     const step = target && isStep(target) ? `in step ${target.step} ` : ''
-    const message = quoted([titleOf(target).slice(0, QUOTED_CHARS)])
-    if (written.length === 0) return undefined
-    return `The user reverted changes that you made ${step}for their message ${message}, and kept later work. Files: ${quoted(written)}.`
+    const message = quoted([excerpt(titleOf(target))])
+    return `The user reverted changes that you made ${step}for their message ${message}, and kept later work. Files: ${quoted(disagreeing)}.`
   }
-  if (disagreeing.length === 0) return undefined
   return kind === 'files'
     ? `The user reverted changes to these files and kept the conversation: ${quoted(disagreeing)}.`
     : `The user rewound the conversation, and these files are not as they were at this point: ${quoted(disagreeing)}.`
 }
 
 /** What the model must be told when the files and the conversation do not agree after a move. */
-export function moveNotice(due: DueMove, target: Node | undefined): Notice | undefined {
-  const unknown = due.incomplete && due.kind !== 'revert'
+export function moveNotice(due: DueMove, target: Node | undefined): Omit<Notice, 'id'> | undefined {
   const sentences = [
     disagreement(due, target),
-    unknown && 'The user rewound the conversation, and files may still hold changes that it does not show.',
+    due.incomplete && 'The user rewound the conversation, and files may still hold changes that it does not show.',
+    due.advice?.length && `The user took back changes, and this was left: ${due.advice.join(' ')}`,
   ].filter(Boolean)
   if (sentences.length === 0) return undefined
   return {
@@ -47,6 +39,7 @@ export function endedNotice(ended: readonly Work[]): Notice | undefined {
   if (ended.length === 0) return undefined
   const names = nameSome(ended.map(({ kind, id, label }) => `${kind} ${id} (${JSON.stringify(label)})`))
   return {
+    id: crypto.randomUUID(),
     text: `The user stopped these, and they no longer run: ${names}. Start one again if you need it.`,
     summary: 'Background work was stopped',
   }

@@ -6,7 +6,7 @@ import type { Outcome } from '../../protocol/index.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 
 /** Over all sessions. An outcome is wanted only soon after its move. */
-const KEPT = 50
+const KEPT = 20
 
 interface Stored {
   /** The plan that the client asked for. After a stop, the one that ran has another id. */

@@ -1,8 +1,19 @@
+import { isAbsolute } from 'node:path'
 import { realPath } from '../../platform/real-path.ts'
-import { type Note, nameSome, type PlanRow, RewindError } from '../../protocol/index.ts'
+import { because, type Note, nameSome, type PlanRow, RewindError } from '../../protocol/index.ts'
 
 /** A socket's client, known by the signal that aborts as it goes. The command and DSH's page have none. */
 export type Client = AbortSignal | undefined
+
+function resolved(path: string): string {
+  if (!isAbsolute(path)) throw new RewindError('BAD_REQUEST', because('not-absolute', path))
+  try {
+    return realPath(path)
+  } catch {
+    // A buffer can outlive its folder's permissions. That must not hide the editor's other files.
+    return path
+  }
+}
 
 /** The files in which the connected editors have unsaved changes, and which of them each client has been warned of. */
 export class UnsavedEditors {
@@ -12,7 +23,7 @@ export class UnsavedEditors {
   report(client: Client, paths: readonly string[]): void {
     if (client?.aborted) return
     this.forgetOnClose(client)
-    this.unsaved.set(client, new Set(paths.map(realPath)))
+    this.unsaved.set(client, new Set(paths.map(resolved)))
   }
 
   /** Whether any editor but this client has unsaved changes. */
