@@ -7,14 +7,14 @@ import { statOf } from './read.ts'
 
 /** One change to make, already reversed if it is to be taken back. */
 export interface RepositoryStep {
-  /** The caller's name for the record or the operation that it comes from. Several steps may share one. */
+  /** The caller's name for the window or the operation that it comes from. Several steps may share one. */
   readonly id: string
   readonly change: RepositoryChange
   /** It may not be the agent's. */
   readonly uncertain?: boolean
   /** The user chose not to make it in an earlier move. */
   readonly declined?: boolean
-  /** The bytes that the same record or operation would give a file. */
+  /** The bytes that the same window or operation would give a file. */
   wanted?(path: string): Buffer | undefined
 }
 

@@ -62,7 +62,7 @@ export async function openObjects(
   return { own, all: folders.length > 0 ? new Objects(git.borrowing(folders)) : own }
 }
 
-/** Keeps the objects that only `displaced` leads to, durably. `staying` and the remote-tracking refs keep the rest. */
+/** Keeps the objects that only `displaced` leads to, durably. `staying` keeps the rest. */
 export async function keepObjects(
   objects: Objects,
   write: RepositoryChange,
@@ -74,7 +74,8 @@ export async function keepObjects(
 ): Promise<void> {
   const ids = displaced.size > 0 ? await objects.existing(displaced.values()) : []
   if (ids.length === 0) return
-  const exclude = [...staying, ...(await objects.lines(['rev-parse', '--remotes']))]
+  // What was only pulled can be pulled again. A commit made here is kept even if it was pushed, as that branch may go.
+  const exclude = [...staying, ...(write.made?.length ? [] : await objects.lines(['rev-parse', '--remotes']))]
   const { bundle, pack } = keptFiles(quarantine, write)
   const folders = [join(pack, '..'), join(pack, '..', '..'), quarantine, join(quarantine, '..')]
   mkdirSync(folders[0] as string, { recursive: true, mode: 0o700 })

@@ -5,6 +5,7 @@ import type { PlanOptions } from '../../protocol/file-plan.ts'
 import type { GitLeft, GitUnit } from '../../protocol/git.ts'
 import type { Brought } from './brought.ts'
 import type { RepositoryChange } from './change.ts'
+import { isEmpty } from './compare.ts'
 import { type Draft, type DraftContext, draftRepository } from './draft.ts'
 import { groupSteps, type RepositoryStep } from './group.ts'
 import type { Objection } from './merge.ts'
@@ -29,7 +30,7 @@ export interface RepositoryPlan {
   readonly write?: RepositoryChange
   /** The files that git itself wrote and that go with `write`. */
   readonly brought: readonly string[]
-  /** By step id, the files whose change in that record must not be made, because they stay with the repository. */
+  /** By step id, the files whose change in that window must not be made, because they stay with the repository. */
   readonly stays: ReadonlyMap<string, ReadonlySet<string>>
   /** The `.git` entries that `write` takes away before the files are swapped. */
   readonly removes: readonly string[]
@@ -59,6 +60,12 @@ function rootOf({ group }: Draft): string {
   return (group.steps[0] as RepositoryStep).change.root
 }
 
+/** A plain `mv` or `rm` does this much. The files that went along say who it was, and the repository follows them. */
+function onlyMovesFolders({ place, refs, stash, files = {}, checkouts = [] }: RepositoryChange): boolean {
+  const isSame = checkouts.every(({ head, index }) => head[0] === head[1] && isEmpty(index))
+  return isSame && !refs && !stash && !place?.includes(null) && Object.keys(files).every(isPointer)
+}
+
 /** Why the repository is left, given the user's choices. */
 function decide(draft: Draft, { options, blocked }: PlanContext): Objection | undefined {
   const id = idOf(draft)
@@ -67,7 +74,8 @@ function decide(draft: Draft, { options, blocked }: PlanContext): Objection | un
   const isTicked = options.tick?.includes(id)
   // A tick also takes the unit's files that are in conflict, which may be all that blocks it.
   if (blocked?.has(id)) return { left: 'files', yields: !isTicked }
-  const isUncertain = !options.all && draft.group.steps.some(({ uncertain }) => uncertain)
+  const isUncertain =
+    !options.all && draft.group.steps.some(({ uncertain, change }) => uncertain && !onlyMovesFolders(change))
   const objection = draft.objections[0] ?? (isUncertain ? { left: 'uncertain', yields: true } : undefined)
   const isDeclined = !isTicked && draft.group.steps.some(({ declined }) => declined)
   if (options.keepGit || options.untick?.includes(id) || isDeclined) return objection ?? { left: 'kept', yields: true }
