@@ -42,7 +42,7 @@ describe('the typed command', () => {
       await session.turn('M1', build, say('A1'))
       const [, source, built, ...rest] = (await session.run('/rewind plan 1')).split('\n')
       assert.deepEqual([source, rest], ['M src/a.ts  +1 -1  restore', ['Coverage: full']])
-      assert.match(built, /^\* (Ignored by git: )?dist\/ {2}300 files$/)
+      assert.match(built, /^\* (Ignored by git: )?dist\/ {2}300 files {2}to quarantine$/)
     }
   })
 

@@ -134,7 +134,7 @@ describe("DSH's page: the recall dialog", () => {
       'Undo the latest operation',
       'Steps: go back to one, or revert it…',
       'Fold messages into a report…',
-      'Branch: “Mb”',
+      'Branch: “Mb” · try 1 of 2',
     ])
     await screenshot(tab.page, 'web-picker')
     await options.last().click()
@@ -144,7 +144,7 @@ describe("DSH's page: the recall dialog", () => {
     await tab.type('/back')
     await options.first().waitFor()
     await tab.page.keyboard.type('2')
-    await eventually(labels, ['2. Ma'])
+    await eventually(labels, ['2. Ma', 'Branch: “Mc” · try 2 of 2'])
     await tab.page.keyboard.press('Enter')
     await tab.confirm('Recall')
     await tab.shows()
@@ -306,7 +306,7 @@ describe("DSH's page: the recall dialog", () => {
       'src/ 2 files',
       'M a.ts +1 -1 restore',
       'M b.ts +1 -1 restore',
-      'Ignored by git: dist/ 300 files',
+      'Ignored by git: dist/ 300 files to quarantine',
     )
     await box('Ignored by git: dist/').uncheck()
     await tab.confirm('Recall')

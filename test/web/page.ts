@@ -166,6 +166,13 @@ export class Tab {
   async resized(width: number, height: number, look: () => Promise<void>): Promise<void> {
     const size = this.page.viewportSize() ?? assert.fail('The page has no size.')
     await this.page.setViewportSize({ width, height })
+    // DSH slides its sidebar away in a narrow window.
+    await this.page.evaluate(async () => {
+      for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame)
+      await Promise.allSettled(
+        document.getAnimations().flatMap((each) => (each instanceof CSSTransition ? each.finished : [])),
+      )
+    })
     await look().finally(() => this.page.setViewportSize(size))
   }
 

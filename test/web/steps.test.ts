@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { screenshot } from '../rig/browser.ts'
-import { bash, hang, say, together, until, useDsh } from '../rig/index.ts'
-import { chat, says, Tab } from './page.ts'
+import { bash, hang, say, together, useDsh } from '../rig/index.ts'
+import { chat, eventually, says, Tab } from './page.ts'
 
 describe("DSH's page: steps, reverts, tries and goals", () => {
   const rig = useDsh()
@@ -93,18 +93,29 @@ describe("DSH's page: steps, reverts, tries and goals", () => {
     await screenshot(tab.page, 'web-tries')
   })
 
-  it('recalls a goal that began the session', async () => {
-    const session = await rig.session({ 'a.txt': 'a0\n' })
-    rig.model.script(bash('rm a.txt'), hang())
-    await session.run('/goal ship it')
-    await until('the agent', async () => (await session.events()).some(({ type }) => type === 'tool/result'))
+  it('reverts one hunk of a file', async () => {
+    const session = await rig.session({ 'a.txt': 'one\ntwo\nthree\n' })
+    await session.turn('M1', bash("printf 'ONE\\ntwo\\nTHREE\\n' > a.txt"), say('A1'))
     await tab.open(session)
-    await tab.rows('command-input').getByRole('button', { name: 'Recall this message' }).waitFor()
-    await screenshot(tab.page, 'web-goal')
-    await tab.button('Recall this message').click()
+    await openSteps('M1')
+    await tab.toggle('1.1')
+    await tab.toggle('a.txt')
+    await tab.button('Revert a.txt:3').click()
+    await tab.confirm('Revert')
+    assert.deepEqual(session.texts(), { 'a.txt': 'ONE\ntwo\nthree\n' })
+  })
+
+  it('recalls a goal that was typed in the page', async () => {
+    const session = await rig.session({ 'a.txt': 'a0\n' })
+    await chat(session, 1)
+    await tab.open(session)
+    rig.model.script(bash('rm a.txt'), hang())
+    await tab.type('/goal ship it')
+    await tab.shows('M1', 'A1', 'Thinking')
+    await tab.rows('command-input').getByRole('button', { name: 'Recall this message' }).click()
     await tab.confirm('Stop and recall')
     assert.deepEqual(session.texts(), { 'a.txt': 'a0\n' })
     await tab.drafts('/goal ship it')
-    assert.equal(await tab.rows('command-input').count(), 0)
+    await eventually(() => tab.rows('command-input').count(), 0)
   })
 })

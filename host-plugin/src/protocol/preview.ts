@@ -76,7 +76,15 @@ function rowOf(locale: Locale, node: FileNode<PlanRow>, parentId: string): Previ
   const [file] = node.files
   if (node.kind !== 'file' || !file) {
     const children = node.children.map((child) => rowOf(locale, child, parentId))
-    return { ...node, ...groupOf(locale, node.files), id: `${parentId}/${node.id}`, children }
+    // A closed row hides its files, so it says what happens to them where that is one thing.
+    const [reason = '', other] = new Set(node.open ? [] : node.files.map((each) => rowText(locale, each)))
+    return {
+      ...node,
+      ...groupOf(locale, node.files),
+      reason: other ? '' : reason,
+      id: `${parentId}/${node.id}`,
+      children,
+    }
   }
   return {
     ...node,

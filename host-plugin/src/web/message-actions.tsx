@@ -4,10 +4,10 @@ import { createPortal } from 'react-dom'
 import { type PageView, type Try, tryText } from '../protocol/index.ts'
 import { useApp, usePageView, useWords } from './app.ts'
 import { Icon, type IconName } from './parts.tsx'
-import { type ChatNode, paneOf, type SessionProps, useChat } from './shell.ts'
+import { type ChatNode, GOAL_KIND, paneOf, type SessionProps, useChat } from './shell.ts'
 
-/** The kinds of row that the user wrote. `command-input` is a `/goal`. */
-const KINDS = ['user', 'steering', 'command-input']
+/** The kinds of row that the user wrote. */
+const KINDS = ['user', 'steering', GOAL_KIND]
 const ROWS = KINDS.map((kind) => `[data-chat-flow-kind="${kind}"]`).join()
 
 function Action({
@@ -54,7 +54,7 @@ function Actions({
   const app = useApp()
   const t = useWords()
   const messageId =
-    node.kind === 'command-input' ? view?.commands.find(({ commandId }) => commandId === node.id)?.messageId : node.id
+    node.kind === GOAL_KIND ? view?.commands.find(({ commandId }) => commandId === node.id)?.messageId : node.id
   if (messageId === undefined) return null
   const place = view?.tries.find((each) => each.messageId === messageId)
   return (

@@ -5,7 +5,7 @@ import { type Words, wordsIn } from './words.ts'
 
 const LABEL_CHARS = 200
 
-/** DSH searches labels and details alike, so a detail has no date or count that a typed number would match. */
+/** DSH searches labels and details alike, so a message's detail has no date or count that a typed number would match. */
 function optionsOf(sessionId: string, { messages, branches, undoes }: SessionView, t: Words): PickerOption[] {
   const { locale } = t
   const option = (dialog: OpenDialog, label: string, detail = '') => ({ id: JSON.stringify(dialog), label, detail })
@@ -36,7 +36,7 @@ function optionsOf(sessionId: string, { messages, branches, undoes }: SessionVie
     ...branches.map((branch) =>
       option(
         preview({ kind: 'switch', branchId: branch.id }),
-        t('branch', branchTitle(locale, { title: branch.title })),
+        t('branch', branchTitle(locale, branch)),
         endingText(locale, branch.ending),
       ),
     ),

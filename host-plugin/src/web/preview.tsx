@@ -147,7 +147,13 @@ export function Preview({ sessionId, target }: { sessionId: string; target: Targ
     </>
   )
   return (
-    <Dialog wide title={t(`${target.kind}Title`)} busy={pending} footer={footer} onClose={close}>
+    <Dialog
+      wide
+      title={t(target.kind === 'recall' && target.step ? 'stepTitle' : `${target.kind}Title`)}
+      busy={pending}
+      footer={footer}
+      onClose={close}
+    >
       {plan && <blockquote>{headingText(locale, plan)}</blockquote>}
       {lost ? <Problem>{t('replyLost')}</Problem> : <Problem refusal={refusal ?? applying.failure} />}
       <fieldset disabled={running || lost}>

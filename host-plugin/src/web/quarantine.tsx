@@ -69,10 +69,12 @@ function Action({ kind, label, name, detail, run, onFailure }: ActionProps): Rea
 
 function FileRow({ slot, file, name }: { slot: QuarantineSlot; file: QuarantinedFile; name: string }): ReactNode {
   const { host } = useApp()
-  const { locale } = useWords()
+  const t = useWords()
+  const { locale } = t
   const [failure, setFailure] = useState<Refusal>()
   const id = { sessionId: slot.sessionId, slot: slot.slot, name: file.name }
-  const facts = dotted(sizeText(file.size), versionText(locale, file))
+  const isFile = file.kind !== 'repository'
+  const facts = dotted(sizeText(file.size), isFile ? versionText(locale, file) : t('repository'))
   const about = {
     name: file.label,
     detail: dotted(slotTitle(locale, slot), timeText(locale, slot.time), facts),
@@ -86,13 +88,15 @@ function FileRow({ slot, file, name }: { slot: QuarantineSlot; file: Quarantined
   )
   const buttons = (
     <>
-      <Action kind="putBack" {...about} run={() => host.call('quarantinePutBack', id)} />
+      {isFile && <Action kind="putBack" {...about} run={() => host.call('quarantinePutBack', id)} />}
       <Action kind="discard" {...about} run={() => host.call('quarantineDiscard', id)} />
     </>
   )
   return (
     <TreeRow label={label} after={buttons} below={<Problem refusal={failure} />}>
-      <FileText label={file.label} size={file.size} read={(signal) => host.call('quarantineRead', id, signal)} />
+      {isFile && (
+        <FileText label={file.label} size={file.size} read={(signal) => host.call('quarantineRead', id, signal)} />
+      )}
     </TreeRow>
   )
 }

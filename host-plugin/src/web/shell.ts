@@ -10,6 +10,9 @@ export interface Observable<T> {
 
 type Selector<State> = <T>(select: (state: State) => T) => T
 
+/** The kind of row that shows a typed `/goal`. */
+export const GOAL_KIND = 'command-input'
+
 export interface ChatNode {
   /** For a message, its id. */
   readonly id: string

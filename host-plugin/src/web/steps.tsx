@@ -7,6 +7,7 @@ import {
   type FileDiff,
   type FileNode,
   fileTree,
+  type Hunk,
   moveText,
   type Step,
   statusLetter,
@@ -26,7 +27,16 @@ interface Place {
 }
 
 /** `subject` names what is reverted, for a screen reader. */
-function Revert({ place, paths, subject }: { place: Place; paths?: string[]; subject: string }): ReactNode {
+function Revert({
+  place,
+  subject,
+  ...part
+}: {
+  place: Place
+  subject: string
+  paths?: string[]
+  line?: number
+}): ReactNode {
   const app = useApp()
   const label = moveText(useWords().locale, 'revert', 'confirm')
   const { sessionId, ...from } = place
@@ -34,10 +44,36 @@ function Revert({ place, paths, subject }: { place: Place; paths?: string[]; sub
     <Button
       size="sm"
       aria-label={`${label} ${subject}`}
-      onClick={() => app.preview(sessionId, { kind: 'revert', ...from, paths })}
+      onClick={() => app.preview(sessionId, { kind: 'revert', ...from, ...part })}
     >
       {label}
     </Button>
+  )
+}
+
+/** A file's diff and, where it has several, its hunks, each of which can be reverted alone. */
+function FileChanges({ place, file }: { place: Place; file: FileDiff }): ReactNode {
+  const { host } = useApp()
+  const t = useWords()
+  const { sessionId } = place
+  const { path, label, before, after } = file
+  const { value: hunks = [] } = useAnswer(undefined, async (signal) =>
+    before.kind === 'file' && after.kind === 'file'
+      ? host.call('hunks', { sessionId, before: before.hash, after: after.hash }, signal)
+      : [],
+  )
+  const row = ({ line, added, removed }: Hunk): ReactNode => (
+    <TreeRow
+      key={line}
+      label={`${t('hunk', line)}  +${added} -${removed}`}
+      after={<Revert place={place} paths={[path]} line={line} subject={`${label}:${line}`} />}
+    />
+  )
+  return (
+    <>
+      <Diff sessionId={sessionId} diff={file} />
+      <ul>{hunks.length > 1 && <Paged items={hunks}>{row}</Paged>}</ul>
+    </>
   )
 }
 
@@ -55,7 +91,7 @@ function Files({ place, nodes }: { place: Place; nodes: readonly FileNode<FileDi
     const revert = <Revert place={place} paths={files.map(({ path }) => path)} subject={name} />
     return (
       <TreeRow key={id} open={open} label={label} after={revert}>
-        {file ? <Diff sessionId={place.sessionId} diff={file} /> : <Files place={place} nodes={children} />}
+        {file ? <FileChanges place={place} file={file} /> : <Files place={place} nodes={children} />}
       </TreeRow>
     )
   }

@@ -1,11 +1,12 @@
 import { type ReactNode, useEffect, useLayoutEffect, useMemo, useRef } from 'react'
 import { PAGE_PROJECTION, type PageRevision, type PageView, type Span, toRefusal } from '../protocol/index.ts'
 import { useApp, usePageView } from './app.ts'
-import { paneOf, report, type SessionProps, useChat } from './shell.ts'
+import { GOAL_KIND, paneOf, report, type SessionProps, useChat } from './shell.ts'
 import { useStore } from './store.ts'
 
 /** Fewer rows than this do not fill a window. */
 const ENOUGH_ROWS = 20
+const GOAL_ROWS = 6
 const SCOPE = 'data-rewind-session'
 
 export function useRevision({ useProjection }: SessionProps): PageRevision | undefined {
@@ -18,8 +19,12 @@ function useFollowing(props: SessionProps): void {
   const app = useApp()
   const epoch = useStore(app.epoch)
   const running = useSession((session) => session.running)
+  // A `/goal` becomes a message as its first turn begins, a few rows later, and that changes no revision.
+  const sinceGoal = useChat(props, ({ order, nodes }) =>
+    order.slice(-GOAL_ROWS).some((key) => nodes.get(key)?.kind === GOAL_KIND) ? order.length : 0,
+  )
   // Where DSH pushes no revision, the end of each turn stands in for one.
-  const version = `${epoch}:${useRevision(props)?.changed ?? running}`
+  const version = `${epoch}:${useRevision(props)?.changed ?? running}:${sinceGoal}`
   useEffect(() => {
     const store = app.viewOf(sessionId)
     const asking = new AbortController()

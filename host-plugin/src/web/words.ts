@@ -12,6 +12,7 @@ const PHRASES = {
   sentence: ['{0}.', '{0}。'],
 
   recallTitle: ['Recall this message', '撤回此消息'],
+  stepTitle: ['Go back to before this step', '回到此步之前'],
   revertTitle: ['Revert these changes', '还原这些改动'],
   undoTitle: ['Undo the latest operation', '撤销最近一次操作'],
   switchTitle: ['Switch to this branch', '切换到此分支'],
@@ -66,6 +67,7 @@ const PHRASES = {
   backToHere: ['Go back', '回到此步之前'],
   backToStep: ['Go back to before {0}', '回到此步之前：{0}'],
   revertAll: ['Revert all', '全部还原'],
+  hunk: ['Line {0}', '第 {0} 行'],
   previousTry: ['Previous try', '上一次尝试'],
   nextTry: ['Next try', '下一次尝试'],
 
@@ -99,6 +101,7 @@ const PHRASES = {
     'Rewind deletes this from the quarantine, and cannot bring it back.',
     '将从隔离区删除，且无法找回。',
   ],
+  repository: ['a repository, which only an undo brings back', '仓库，只能通过撤销恢复'],
   putBack: ['Put back', '放回'],
   putBackTitle: ['Put this version back?', '放回此版本？'],
   putBackWarning: ['What is in its place now goes to the quarantine.', '该位置上现有的内容会移入隔离区。'],
