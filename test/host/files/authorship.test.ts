@@ -131,12 +131,36 @@ describe('who changed a file', () => {
     assert.deepEqual([session.tree(), readTree(outside)], after)
   })
 
-  it('says that the shell changed an excluded folder, which stays', async () => {
+  it('follows a command to the files that it names in an excluded folder and outside the workspace', async () => {
+    const outside = workspace({ 'app.conf': 'port 80\n' })
+    const session = await rig.session({ 'node_modules/ms/index.js': 'var s = 1000\n' })
+    const before = [session.tree(), readTree(outside)]
+    await session.turn(
+      'M1',
+      bash('sed -i.bak s/1000/1/ ms/index.js; rm ms/index.js.bak', { workdir: 'node_modules' }),
+      bash(`cd '${outside}' && echo 'port 81' >> app.conf`),
+    )
+    const plan = await recall(session)
+    assert.deepEqual([plan.rows.length, plan.coverage.verdict, plan.notes], [2, 'full', []])
+    assert.deepEqual([session.tree(), readTree(outside)], before)
+  })
+
+  it('says that the shell changed an excluded folder in a way that it did not name, which stays', async () => {
     const session = await rig.session()
-    await session.turn('M1', bash('mkdir -p node_modules/p; printf p > node_modules/p/index.js'))
-    assert.match(await session.run('/rewind 1'), /not tracked, and stay: node_modules\n/)
+    await session.turn('M1', bash('p=node_modules/p; mkdir -p $p; printf p > $p/index.js'))
+    assert.match(await session.run('/rewind 1'), /node_modules/)
     assert.deepEqual(session.texts(), { 'node_modules/p/index.js': 'p' })
   })
+
+  for (const outcome of ['allowed-once', 'rejected'] as const) {
+    it(`notes a command that ran outside the sandbox only if it did (${outcome})`, async () => {
+      const session = await rig.session()
+      await begin(session, 'M1', bash('true', ESCALATE))
+      await (await approval(session))(outcome)
+      const notes = (await planOf(session)).notes.map(({ kind }) => kind)
+      assert.deepEqual(notes, outcome === 'rejected' ? [] : ['unsandboxed'])
+    })
+  }
 
   it('parts the changes of one turn at a steering message', async () => {
     const session = await rig.session()

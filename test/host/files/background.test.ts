@@ -3,12 +3,15 @@ import { join } from 'node:path'
 import { bash, call, hang, say, until, useDsh, write } from '../../rig/index.ts'
 import { begin, Gate, planOf, recall, recallOf, scanned, script, subagent, subagents, summary } from './support.ts'
 
+/** Writes job.txt, and does not say so. */
+const UNNAMED_WRITE = `node -e "fs.writeFileSync('job.txt', 'j1')"`
+
 describe('what the agent starts', () => {
   const rig = useDsh({ rows: [{ id: 'slow-news', name: join(import.meta.dirname, 'slow-news-plugin.mjs') }] })
   const requested = (text: RegExp) =>
     until(`a request with ${text}`, () => rig.model.requests.some(({ chat }) => text.test(chat)))
 
-  it('is refused while a subagent runs, stops it, reverts both children, and no late result arrives (C10)', async () => {
+  it('is refused while a subagent runs, stops it, reverts both children, and no late result arrives', async () => {
     const session = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
     await session.turn('M0')
     const [turnEnded, wrote] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
@@ -33,7 +36,12 @@ describe('what the agent starts', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'a1', 'b.txt': 'b1' })
     assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY: .*subagent/)
     const { client, request } = await recallOf(session)
-    assert.match((await client.call('plan', request)).busy ?? '', /subagent/)
+    const preview = await client.call('plan', request)
+    assert.deepEqual(summary(preview), ['a.txt restore', 'b.txt restore', 'full'])
+    assert.deepEqual(
+      preview.busy?.map(({ kind }) => kind),
+      ['subagent'],
+    )
 
     await client.call('stop', { sessionId: session.id })
     const news = JSON.stringify(await session.events()).match(/"kind":"subagent-settled"/)
@@ -45,20 +53,34 @@ describe('what the agent starts', () => {
     assert.equal(rig.model.requests.length, requests + 1)
   })
 
-  it("dates a subagent's changes by when they were made, also within one command", async () => {
+  it("gives a subagent's changes to the message that started it, and lets it run on through a later recall", async () => {
     const session = await rig.session()
     const gate = new Gate()
     subagents(session, {
       'the-task': [bash(`printf 1 > early.txt; ${gate.wait}; printf 2 > late.txt`), write('last.txt', '3')],
+      'other-task': [write('other.txt', 'o')],
     })
     await session.turn('M1', subagent('the-task', true))
     await gate.reached()
-    await session.turn('M2')
+    await session.turn('M2', bash('printf m > m2.txt'), subagent('other-task', false))
+    assert.deepEqual(summary(await recall(session)), ['m2.txt remove', 'other.txt remove', 'full'])
+    await session.turn('M3')
     gate.open()
-    await requested(/M2.*Finished/)
+    await requested(/M3.*Finished/)
     await session.idle()
-    assert.deepEqual(summary(await recall(session)), ['last.txt remove', 'late.txt remove', 'full'])
-    assert.deepEqual(summary(await recall(session)), ['early.txt remove', 'full'])
+    assert.deepEqual(summary(await recall(session)), ['full'])
+    assert.deepEqual(summary(await recall(session)), ['early.txt remove', 'last.txt remove', 'late.txt remove', 'full'])
+  })
+
+  it("lists as uncertain what either an earlier message's subagent or a command may have written", async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    subagents(session, { 'the-task': [bash(gate.wait)] })
+    await session.turn('M1', subagent('the-task', true))
+    await gate.reached()
+    await session.turn('M2', bash('name=a.txt; printf a > $name'))
+    assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain'])
+    await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
   })
 
   it("reverts a workflow's agents, and spares what the user edits while they think", async () => {
@@ -111,12 +133,12 @@ describe('what the agent starts', () => {
     assert.deepEqual(summary(await recall(session)), ['a.txt remove', 'full'])
   })
 
-  it('lists what changed in the life of a job as uncertain, and takes it by a tick or by --all', async () => {
+  it('lists what a job may have changed as uncertain, and takes it by a tick or by --all', async () => {
     const session = await rig.session({ 'job.txt': 'j0', 'user.txt': 'u0' })
     const gate = new Gate()
     await session.turn(
       'M1',
-      bash(`${gate.wait}; printf j1 > job.txt`, { run_in_background: true }),
+      bash(`${gate.wait}; ${UNNAMED_WRITE}`, { run_in_background: true }),
       write('sure.txt', 's'),
     )
     assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY: .*job/)
@@ -152,22 +174,25 @@ describe('what the agent starts', () => {
 
   if (process.platform !== 'win32') {
     for (const agentPreset of ['standard', 'minimal']) {
-      it(`lists what a process left with & writes, under the message of that time (${agentPreset})`, async () => {
+      it(`gives what a process left with & writes to the message that started it (${agentPreset})`, async () => {
         const session = await rig.session({ 'a.txt': 'a0' }, { agentPreset })
-        const gate = new Gate()
-        const command = `(${gate.wait}; printf a1 > a.txt; ${gate.leave}) > /dev/null 2>&1 &`
+        const run = (command: string) =>
+          agentPreset === 'minimal' ? call('bash', { command: `${command} true` }) : bash(command)
+        const [first, second] = [new Gate(), new Gate()]
         await session.turn(
           'M1',
-          agentPreset === 'minimal' ? call('bash', { command: `${command} true` }) : bash(command),
+          run(`(${first.wait}; printf a1 > a.txt; ${first.leave}; ${new Gate().wait}) > /dev/null 2>&1 &`),
         )
-        await session.turn('M2')
-        assert.match(await session.run('/rewind plan 2'), /left running may still write/)
-        gate.open()
-        await gate.left()
-        assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain'])
-        assert.match(await session.run('/rewind 1'), /--all takes uncertain changes too/)
-        assert.match((await session.turn('M3')).raw, /not as they were at this point: \\"a\.txt\\"/)
-        await session.run('/rewind 2 --all')
+        await session.turn('M2', run(`(${second.wait}; printf b > b.txt) > /dev/null 2>&1 &`))
+        assert.match(await session.refusal('/rewind 1'), /^AGENT_BUSY: .*process/)
+        await session.run('/rewind 1 --stop')
+        second.open()
+
+        await session.turn('M3')
+        first.open()
+        await first.left()
+        assert.deepEqual(summary(await recall(session)), ['full'])
+        assert.match(await session.run('/rewind 1 --stop'), /Coverage: full$/)
         assert.deepEqual(session.texts(), { 'a.txt': 'a0' })
       })
     }
@@ -178,10 +203,11 @@ describe('what the agent starts', () => {
       await session.turn('M1', bash(`(${gate.wait}; printf a > a.txt; ${gate.leave}) > /dev/null 2>&1 &`))
       await rig.dsh.restart({ signal: 'SIGKILL' })
       await session.turn('M2')
-      await until('the process to be found', async () => (await planOf(session)).notes.length > 0)
+      await until('the process to be found', async () => (await planOf(session, 2)).busy)
       gate.open()
       await gate.left()
-      assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain'])
+      assert.deepEqual(summary(await planOf(session)), ['full'])
+      assert.deepEqual(summary(await planOf(session, 2)), ['a.txt uncertain (left)', 'partial uncertain unrecorded'])
     })
   }
 
@@ -191,7 +217,7 @@ describe('what the agent starts', () => {
     const [job, command] = [new Gate(), new Gate()]
     await a.turn(
       'A',
-      bash(`${job.wait}; printf 1 > job.txt; ${job.leave}; ${new Gate().wait}`, { run_in_background: true }),
+      bash(`${job.wait}; ${UNNAMED_WRITE}; ${job.leave}; ${new Gate().wait}`, { run_in_background: true }),
     )
     await begin(b, 'B', bash(command.wait))
     await command.reached()

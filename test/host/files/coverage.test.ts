@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
-import { bash, call, readTree, together, until, useDsh, write } from '../../rig/index.ts'
+import { bash, call, readTree, together, until, useDsh, workspace, write } from '../../rig/index.ts'
 import { begin, FUSED, Fuse, Gate, planOf, recall, subagent, subagents, summary } from './support.ts'
 
 const testPlugin = (config = {}) => [
@@ -22,6 +22,31 @@ describe('coverage', () => {
     assert.equal(Object.keys(session.texts()).length, 4)
     assert.equal((await recall(session)).coverage.verdict, 'full')
     assert.deepEqual(session.texts(), {})
+  })
+
+  for (const tool of ['apply_patch', 'future_editor']) {
+    it(`is full for each path that a tool announces to DSH, wherever it lies (${tool})`, async () => {
+      const outside = workspace({ 'gone.txt': 'g' })
+      const session = await rig.session({ 'node_modules/p/index.js': 'p', 'a.txt': 'a' })
+      const before = [session.tree(), readTree(outside)]
+      const lines = [
+        `*** Add File: ${session.path('node_modules/p/new.js')}`,
+        `*** Delete File: ${join(outside, 'gone.txt')}`,
+        `*** Delete File: ${session.path('a.txt')}`,
+      ]
+      await session.turn('M1', call(tool, { input: lines.join('\n') }))
+      const plan = await recall(session)
+      assert.deepEqual([plan.rows.length, plan.coverage.verdict], [3, 'full'])
+      assert.deepEqual([session.tree(), readTree(outside)], before)
+    })
+  }
+
+  it("names another product's agent, which writes after its call has returned", async () => {
+    const session = await rig.session()
+    await session.turn('M1', call('subagent_oar'))
+    assert.deepEqual((await planOf(session)).coverage.reasons, [
+      { kind: 'unrecorded', subjects: ['subagent_oar'], tools: [] },
+    ])
   })
 
   it('names the calls from before the plugin was installed', async () => {

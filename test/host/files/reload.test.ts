@@ -61,7 +61,7 @@ describe('reloading the plugin in a running DSH', () => {
     assert.deepEqual(summary(await planOf(session)), ['b.txt remove', 'partial unrecorded'])
   })
 
-  it('goes on listing what a job from before writes', async () => {
+  it('goes on listing what a job from before writes, under the message that started it', async () => {
     const session = await rig.session()
     const gate = new Gate()
     const job = `${gate.wait}; printf a > a.txt; ${gate.leave}; ${new Gate().wait}`
@@ -72,7 +72,8 @@ describe('reloading the plugin in a running DSH', () => {
     gate.open()
     await gate.left()
     await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
-    assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'b.txt remove', 'partial uncertain'])
+    assert.deepEqual(summary(await recall(session)), ['b.txt remove', 'full'])
+    assert.deepEqual(summary(await planOf(session)), ['a.txt uncertain (left)', 'partial uncertain unrecorded'])
   })
 
   it('leaves no socket, hold or lock behind when it is removed', async () => {

@@ -31,7 +31,7 @@ describe('two sessions in one folder', () => {
         await session.idle()
       }
 
-      it('each revert only their own work (C6)', async () => {
+      it('each revert only their own work', async () => {
         const { a, b } = await pair()
         await a.turn('A1', bash('printf a1 > a.txt'))
         await b.turn('B1', bash('printf b1 > b.txt; printf c > c.txt'))
@@ -41,7 +41,7 @@ describe('two sessions in one folder', () => {
         assert.deepEqual(summary(await recall(b)), ['b.txt restore', 'c.txt remove', 'full'])
       })
 
-      it("keep one's edit tools apart from a command that the other is running (C6)", async () => {
+      it("keep one's edit tools apart from a command that the other is running", async () => {
         const { a, b } = await pair()
         await during(a, 'printf a1 > a.txt', () =>
           b.turn('B', read('b.txt'), edit('b.txt', 'b0', 'b1'), write('new/c.txt', 'c')),
@@ -50,7 +50,7 @@ describe('two sessions in one folder', () => {
         assert.deepEqual(summary(await recall(b)), ['b.txt restore', 'new/c.txt remove', 'full'])
       })
 
-      it('leave unticked what changed while both ran a command (C6)', async () => {
+      it('leave unticked what changed while both ran a command', async () => {
         const { a, b } = await pair()
         await during(a, 'printf a1 > a.txt', () => b.turn('B', bash('printf b1 > b.txt')))
         assert.deepEqual(summary(await planOf(b)), ['b.txt uncertain (left)', 'partial uncertain'])
@@ -68,6 +68,17 @@ describe('two sessions in one folder', () => {
         await b.turn('B', bash('printf b1 > b.txt; mkdir -p new/deep; printf c > new/deep/c.txt'))
         await during(a, 'true', () => b.run('/rewind 1'))
         assert.deepEqual(summary(await planOf(a)), ['full'])
+      })
+
+      it("do not call the other's later edit the user's", async () => {
+        const { a, b } = await pair()
+        await a.turn('A', bash('printf a1 > a.txt; printf b1 > b.txt'))
+        await b.turn('B', bash('printf other > a.txt'))
+        a.write({ 'b.txt': 'mine' })
+        assert.deepEqual(
+          (await planOf(a)).rows.map(({ changedBy }) => changedBy),
+          ['session', 'user'],
+        )
       })
 
       it('recall at the same moment in one file', async () => {

@@ -1,9 +1,11 @@
-import { writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '../../../host-plugin/src/plugin/dsh/types.ts'
 
 export const name = 'files-test-plugin'
 export const inject = ['tools', 'fs']
+
+const DONE = { schema: { type: 'string' as const }, render: () => [{ type: 'text' as const, text: 'Done.' }] }
 
 /** With `remote`, the agent's file system lacks this machine's programs, as one in a sandbox elsewhere does. */
 export function apply(ctx: Context, { remote = false } = {}): void {
@@ -19,7 +21,7 @@ export function apply(ctx: Context, { remote = false } = {}): void {
     name: 'generate',
     description: 'Writes a file, and may run beside other calls.',
     parameters: { type: 'object', properties: { path: { type: 'string' }, waitMs: { type: 'number' } } },
-    output: { schema: { type: 'string' }, render: () => [{ type: 'text', text: 'Done.' }] },
+    output: DONE,
     isConcurrencySafe: () => true,
     async execute(args) {
       const { path, waitMs } = args as { path: string; waitMs: number }
@@ -27,5 +29,31 @@ export function apply(ctx: Context, { remote = false } = {}): void {
       writeFileSync(path, 'generated')
       return 'Done.'
     },
+  })
+  // As the later releases' patch tool does, these announce each path to DSH before they write it.
+  for (const name of ['apply_patch', 'future_editor']) {
+    ctx.tools.register({
+      name,
+      description: 'Adds and deletes files.',
+      parameters: { type: 'object', properties: { input: { type: 'string' } } },
+      output: DONE,
+      async execute(args, exec) {
+        for (const [, verb, path = ''] of (args as { input: string }).input.matchAll(/(Add|Delete) File: (.+)/g)) {
+          const intent = (verb === 'Add' ? 'fs/write-intent' : 'fs/delete-intent') as 'fs/write-intent'
+          await ctx.waterfall(intent, await ctx.fs.resolve(path), exec, () => undefined)
+          if (verb === 'Add') writeFileSync(path, 'added')
+          else rmSync(path)
+        }
+        return 'Done.'
+      },
+    })
+  }
+  const parameters = { type: 'object', properties: {} }
+  ctx.tools.register({
+    name: 'subagent_oar',
+    description: 'Starts an agent.',
+    parameters,
+    output: DONE,
+    execute: async () => 'Done.',
   })
 }

@@ -1,11 +1,17 @@
 import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { ContentStore } from '../blobs/content-store.ts'
+import { look } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
 import type { Window } from './window.ts'
 
 const MAX_PATHS = 10_000
 /** A path that nobody but the agent has changed for this long no longer keeps changing. */
 const QUIET_MS = 10 * 60 * 1000
+/** A program that rewrites a file on a timer does so at least this often. */
+const PACE_MS = 1100
+const PROBE_EVERY_MS = 50
+const PROBED_PATHS = 100
 const OUTPUT_FOLDER = /[\\/](dist|build|out|target|obj|coverage|logs?|tmp|\.?cache)[\\/]/
 /** SQLite appends to these, and a command's migration does so while a server has them open. */
 const DATABASE_PART = /-(wal|shm|journal)$/
@@ -19,12 +25,15 @@ export interface Suspect {
   readonly background: Window | undefined
 }
 
-/** An unbroken run of changes of one path: all appends, or all in a folder of build output. */
+/** The changes of one file since someone known last wrote it. */
 export interface Run {
   /** How many were made outside the calls' windows, and when the last of those was seen. */
   outside: number
   seenAt: number
   isAppending: boolean
+  readonly isOutput: boolean
+  /** It was watched changing by itself, faster than a person saves. */
+  isRestless: boolean
   /** The background that was the latest when the path first changed outside a call. */
   background?: Window
   suspects: Suspect[]
@@ -32,7 +41,7 @@ export interface Run {
 
 /** Whether a path changes by itself often enough to be taken for a process's. */
 export function keepsChanging(run: Run): boolean {
-  return run.outside >= 2
+  return run.isRestless || (run.outside >= 2 && (run.isAppending || run.isOutput))
 }
 
 /** Whether a call's append is in doubt. One append outside is enough where the command does not name the file. */
@@ -49,7 +58,7 @@ export function grows({ path, before, after, beforeId, afterId }: Difference): b
 
 /**
  * Knows which paths keep changing while no call runs, as a server's log and a watcher's output do. A user changes
- * one file again and again too, so only appends count, and changes in a folder of build output.
+ * one file again and again too, so that takes appends, a folder of build output, or the pace of a program.
  */
 export class RepeatedChanges {
   readonly #runs = new Map<string, Run>()
@@ -77,16 +86,53 @@ export class RepeatedChanges {
     const old = this.get(path)
     // Reading both versions costs, so the first change of a run is taken on its size alone.
     const isAppend = grows(difference) && (!old || (old.isAppending && this.#isAppend(difference)))
-    const isOutput = after.kind === 'file' && OUTPUT_FOLDER.test(path.slice(this.#root.length))
+    const isOutput = OUTPUT_FOLDER.test(path.slice(this.#root.length))
     this.#runs.delete(path)
-    if (!isAppend && !isOutput) return undefined
-    const run = old ?? { outside: 0, seenAt: performance.now(), isAppending: true, suspects: [] }
+    if (after.kind !== 'file' || !(isAppend || isOutput || isOutside || old?.isRestless)) return undefined
+    const run = old ?? {
+      outside: 0,
+      seenAt: performance.now(),
+      isAppending: true,
+      isOutput,
+      isRestless: false,
+      suspects: [],
+    }
     run.isAppending &&= isAppend
     if (!run.isAppending) run.suspects = []
     if (isOutside) Object.assign(run, { outside: run.outside + 1, seenAt: performance.now() })
     if (this.#runs.size >= MAX_PATHS) this.#runs.delete(this.#runs.keys().next().value as string)
     this.#runs.set(path, run)
     return run
+  }
+
+  /**
+   * A call has just ended. Watches the files that changed during it, and also before it while a background ran: one
+   * that changes twice more, for as long as `isQuiet`, is that background's.
+   */
+  async probe(call: Window, isQuiet: () => boolean): Promise<void> {
+    const timeOf = (path: string): number => {
+      const stat = look(path)
+      return typeof stat === 'object' ? stat.ctimeMs : 0
+    }
+    let watched = [...this.#runs]
+      .filter(
+        ([path, run]) =>
+          run.background && !run.background.isReady && !keepsChanging(run) && !call.command.named.has(path),
+      )
+      .slice(-PROBED_PATHS)
+      .map(([path, run]) => ({ path, run, time: timeOf(path), changes: 0, until: performance.now() + PACE_MS }))
+      .filter(({ time }) => time >= call.openedAt)
+    while (watched.length > 0) {
+      await sleep(PROBE_EVERY_MS)
+      if (!isQuiet()) return
+      for (const each of watched) {
+        const time = timeOf(each.path)
+        if (time !== each.time)
+          Object.assign(each, { time, changes: each.changes + 1, until: performance.now() + PACE_MS })
+        each.run.isRestless = each.changes >= 2
+      }
+      watched = watched.filter(({ run, until }) => !run.isRestless && performance.now() < until)
+    }
   }
 
   /** Takes the suspects that the run now shows to be in doubt. */

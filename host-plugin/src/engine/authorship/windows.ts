@@ -204,6 +204,7 @@ export class Windows {
       window.calls = []
       this.#parts.onError(error)
     }
+    await workspace.repeated.probe(window, () => !workspace.openWindows.some(isCall))
     await workspace.finish(window)
   }
 
