@@ -10,6 +10,7 @@ const TERMINAL_MARKER = /(?:^|[\0 ])DSH_PTY_SESSION_ID=/
 const PS_LINE = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(?:(\d+)-)?([\d:]+)\s+(\S+)/
 /** Apple's own programs, whose environment `ps` does not show. */
 const APPLE_PROGRAM = /^(\/usr)?\/s?bin\/|^[^/]+$/
+const EXEC_WAIT_MS = 50
 const OWNER_WRITE = 0o200
 
 /** Whether this system lets `commandProcesses` see anything. Windows does not show a process's environment. */
@@ -39,13 +40,23 @@ export interface CommandProcess extends Listed {
 /** The pids last seen without the marker. A process never gains it. */
 let unmarked = new Set<string>()
 
+/** In the middle of an exec a process shows no environment, and a command's `server &` is often just there. */
+function environmentOf(pid: string): string {
+  for (let tries = 0, wasBusy = true; ; tries++) {
+    const environment = readFileSync(`/proc/${pid}/environ`, 'latin1')
+    if (environment || !wasBusy || tries === EXEC_WAIT_MS) return environment
+    wasBusy = /\) [RD] /.test(readFileSync(`/proc/${pid}/stat`, 'latin1'))
+    if (wasBusy) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)
+  }
+}
+
 function listOnLinux(): Listed[] {
   const listed: Listed[] = []
   const others = new Set<string>()
   for (const pid of readdirSync('/proc')) {
     if (!/^\d+$/.test(pid)) continue
     try {
-      const environment = unmarked.has(pid) ? '' : readFileSync(`/proc/${pid}/environ`, 'latin1')
+      const environment = unmarked.has(pid) ? '' : environmentOf(pid)
       const agentId = AGENT_MARKER.exec(environment)?.[1]
       const stat = agentId && /\((.*)\) \S (\d+) (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))
       if (stat) {
@@ -53,7 +64,7 @@ function listOnLinux(): Listed[] {
         const inTerminal = TERMINAL_MARKER.test(environment)
         listed.push({ pid: Number(pid), parent: Number(parent), group: Number(group), name, agentId, inTerminal })
       }
-      // A process in the middle of an exec shows no environment for a moment, so one newer than DSH is read again.
+      // Between its fork and its exec, a command still shows DSH's environment, so one newer than DSH is read again.
       else if (unmarked.has(pid) || Number(pid) < process.pid) others.add(pid)
     } catch {
       // It has ended, or is another user's.

@@ -39,8 +39,8 @@ describe('what the agent starts', () => {
     const preview = await client.call('plan', request)
     assert.deepEqual(summary(preview), ['a.txt restore', 'b.txt restore', 'full'])
     assert.deepEqual(
-      preview.busy?.map(({ kind }) => kind),
-      ['subagent'],
+      preview.busy?.map(({ kind, label }) => `${kind} ${label}`),
+      ['subagent Work'],
     )
 
     await client.call('stop', { sessionId: session.id })

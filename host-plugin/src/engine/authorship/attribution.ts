@@ -3,7 +3,7 @@ import { type Doubt, sameState } from '../../protocol/index.ts'
 import type { Difference } from '../scan/baseline.ts'
 import { type Activity, mayHaveWritten, writeOf } from './activity-board.ts'
 import { grows, isInDoubt, keepsChanging, type Run } from './repeated-changes.ts'
-import { isCall, latest, type Window } from './window.ts'
+import { callsAt, isCall, latest, type Window } from './window.ts'
 
 export interface Attribution {
   readonly window: Window
@@ -19,13 +19,6 @@ export interface Evidence {
   /** How the path has been changing. */
   readonly run: Run | undefined
   hasOpen(background: Window, path: string): boolean
-}
-
-/** The calls that were running at the time of a change. One that cannot be dated may be of any of them. */
-export function callsAt(changedAt: number | undefined, windows: readonly Window[]): Window[] {
-  const wasRunning = ({ openedAt, closedAt }: Window): boolean =>
-    changedAt === undefined || (changedAt >= openedAt && changedAt <= (closedAt ?? changedAt))
-  return windows.filter((window) => isCall(window) && wasRunning(window))
 }
 
 /**
@@ -77,15 +70,14 @@ function attributeWithin(
   const { path, before, changedAt = 0 } = difference
   const calls = own.filter(isCall)
   const running = callsAt(difference.changedAt, own)
-  const naming = calls.filter(({ command }) => command.named.has(path))
 
   // A log or a watcher's output belongs to what was running when it began to change, in a later call's window too.
-  const process = run && keepsChanging(run) && naming.length === 0 && own.find((each) => each === run.background)
-  if (process) return { window: process, doubt: 'background' }
+  const owner = run && keepsChanging(run) ? own.find((each) => each === run.background) : undefined
+  const isNamed = own.some(({ anchor, command }) => anchor !== owner?.anchor && command.named.has(path))
+  if (owner && !isNamed) return { window: owner, doubt: 'background' }
 
-  const likeliest = running.some((call) => naming.includes(call))
-    ? running.filter((call) => naming.includes(call))
-    : running
+  const naming = running.filter(({ command }) => command.named.has(path))
+  const likeliest = naming.length > 0 ? naming : running
   const call = latest(likeliest)
   if (call) {
     if (run && !call.command.targets.has(path) && isInDoubt(run, call, path))

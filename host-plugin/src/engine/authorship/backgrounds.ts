@@ -149,8 +149,8 @@ export class Backgrounds {
     agentIds.add(site.agentId)
     if (!call) return background
     window.unsandboxed ??= call.unsandboxed
-    for (const path of call.command.targets) window.command.targets.add(path)
-    for (const path of call.command.repeated) window.command.repeated.add(path)
+    for (const paths of ['named', 'targets', 'repeated'] as const)
+      for (const path of call.command[paths]) window.command[paths].add(path)
     for (const path of call.unwritten) window.unwritten.add(path)
     workspace.watch(window, call.command.targets)
     return background

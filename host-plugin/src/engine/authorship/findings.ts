@@ -1,13 +1,14 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { RepositoryChange } from '../git/change.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
-import { type Change, type ChangeRecord, recordId } from '../ledger/records.ts'
+import { type Change, type ChangeRecord, type RecordedRepositoryChange, recordId } from '../ledger/records.ts'
 import type { Attribution } from './attribution.ts'
 import type { Window } from './window.ts'
 
 interface Found {
   readonly id: string
   readonly changes: Change[]
-  readonly repositories: (RepositoryChange & Pick<Change, 'doubt'>)[]
+  readonly repositories: RecordedRepositoryChange[]
 }
 
 /** What one look found for each window, on its way into the ledgers as one record each. */
@@ -36,8 +37,8 @@ export class Findings {
         anchor,
         tool,
         changes,
-        ...(repositories.length > 0 && { repositories }),
-        ...(finished.includes(window) && closing(window)),
+        repositories: unlessEmpty(repositories),
+        ...(finished.includes(window) && closing(window, ledgers)),
       })
     }
   }
@@ -49,15 +50,17 @@ export class Findings {
   }
 }
 
-function closing(window: Window): Partial<ChangeRecord> {
+function closing(window: Window, ledgers: Ledgers): Partial<ChangeRecord> {
   const blind = unlessEmpty([...window.blind].sort())
+  // A tree over `maxFiles` has the same list at every step.
+  const isRepeated = blind && isDeepStrictEqual(blind, ledgers.history(window.session).lastBlind)
   return {
     closes: window.id,
     calls: window.calls,
     excluded: unlessEmpty([...window.excluded]),
     renames: unlessEmpty(window.renames.outermost()),
     unsandboxed: window.unsandboxed,
-    blind,
+    ...(isRepeated ? { stillBlind: true } : { blind }),
   }
 }
 

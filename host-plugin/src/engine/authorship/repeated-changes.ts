@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
-import type { Window } from './window.ts'
+import { callsAt, isCall, latest, type Window } from './window.ts'
 
 const MAX_PATHS = 10_000
 /** A path that nobody but the agent has changed for this long no longer keeps changing. */
@@ -20,34 +20,33 @@ const DATABASE_PART = /-(wal|shm|journal)$/
 export interface Suspect {
   readonly call: Window
   readonly changeId: string
-  readonly difference: Difference
   /** The background to which it goes then, if any. Otherwise it stays with the call, as uncertain. */
   readonly background: Window | undefined
 }
 
-/** The changes of one file since someone known last wrote it. */
+/** What is known of one file's changes since someone known last wrote it. */
 export interface Run {
   /** How many were made outside the calls' windows, and when the last of those was seen. */
   outside: number
   seenAt: number
-  isAppending: boolean
+  /** The latest changes, where those are appends. Reading costs, so the first is checked only once there is a second. */
+  appends?: { outside: number; unchecked: Difference | undefined; suspects: Suspect[] }
+  /** It lies in a folder of build output. */
   readonly isOutput: boolean
   /** It was watched changing by itself, faster than a person saves. */
   isRestless: boolean
-  /** The background that was the latest when the path first changed outside a call. */
+  /** The latest background at the time when it began to keep changing. */
   background?: Window
-  suspects: Suspect[]
 }
 
 /** Whether a path changes by itself often enough to be taken for a process's. */
-export function keepsChanging(run: Run): boolean {
-  return run.isRestless || (run.outside >= 2 && (run.isAppending || run.isOutput))
+export function keepsChanging({ isRestless, isOutput, outside, appends }: Run): boolean {
+  return isRestless || (isOutput && outside >= 2) || (appends?.outside ?? 0) >= 2
 }
 
 /** Whether a call's append is in doubt. One append outside is enough where the command does not name the file. */
-export function isInDoubt(run: Run, { command }: Window, path: string): boolean {
-  const isUnnamed = command.isKnown && !command.named.has(path)
-  return run.isAppending && (keepsChanging(run) || (run.outside > 0 && isUnnamed))
+export function isInDoubt({ appends }: Run, { command }: Window, path: string): boolean {
+  return (appends?.outside ?? 0) >= (command.isKnown && !command.named.has(path) ? 1 : 2)
 }
 
 /** Whether a file was made, or grew in place. */
@@ -77,29 +76,24 @@ export class RepeatedChanges {
 
   /** The paths with an append of a call's that one more look may put in doubt. */
   suspectPaths(): string[] {
-    return [...this.#runs].flatMap(([path, { suspects }]) => (suspects.length > 0 ? path : []))
+    return [...this.#runs].flatMap(([path, { appends }]) => (appends?.suspects.length ? path : []))
   }
 
-  /** Takes in a change, and gives the run that it is part of. */
-  add(difference: Difference, isOutside: boolean): Run | undefined {
-    const { path, after } = difference
-    const old = this.get(path)
-    // Reading both versions costs, so the first change of a run is taken on its size alone.
-    const isAppend = grows(difference) && (!old || (old.isAppending && this.#isAppend(difference)))
+  /** Takes in a change that was seen while these windows were open, and gives the run that it is part of. */
+  add(difference: Difference, windows: readonly Window[]): Run | undefined {
+    const { path, after, changedAt } = difference
     const isOutput = OUTPUT_FOLDER.test(path.slice(this.#root.length))
+    const run = this.get(path) ?? { outside: 0, seenAt: performance.now(), isOutput, isRestless: false }
     this.#runs.delete(path)
-    if (after.kind !== 'file' || !(isAppend || isOutput || isOutside || old?.isRestless)) return undefined
-    const run = old ?? {
-      outside: 0,
-      seenAt: performance.now(),
-      isAppending: true,
-      isOutput,
-      isRestless: false,
-      suspects: [],
-    }
-    run.isAppending &&= isAppend
-    if (!run.isAppending) run.suspects = []
-    if (isOutside) Object.assign(run, { outside: run.outside + 1, seenAt: performance.now() })
+    if (after.kind !== 'file') return undefined
+    const hasOwner = keepsChanging(run) && run.background && windows.includes(run.background)
+    run.appends = grows(difference) ? this.#extend(run.appends, difference) : undefined
+    if (callsAt(changedAt, windows).length === 0) {
+      run.outside++
+      run.seenAt = performance.now()
+      if (run.appends) run.appends.outside++
+      if (!hasOwner) run.background = latest(windows.filter((window) => !isCall(window)))
+    } else if (!run.appends && !isOutput && !run.isRestless) return undefined
     if (this.#runs.size >= MAX_PATHS) this.#runs.delete(this.#runs.keys().next().value as string)
     this.#runs.set(path, run)
     return run
@@ -135,18 +129,26 @@ export class RepeatedChanges {
     }
   }
 
-  /** Takes the suspects that the run now shows to be in doubt. */
-  takeSuspects(run: Run): Suspect[] {
-    const isDue = ({ call, difference, background }: Suspect): boolean =>
-      background ? keepsChanging(run) : isInDoubt(run, call, difference.path)
-    const { due = [], left = [] } = Object.groupBy(run.suspects, (suspect) => (isDue(suspect) ? 'due' : 'left'))
-    run.suspects = left
-    return due.filter(({ difference }) => this.#isAppend(difference))
+  /** Takes the suspects that have come into doubt. */
+  takeSuspects(path: string): Suspect[] {
+    const run = this.get(path)
+    if (!run?.appends) return []
+    const isDue = ({ call, background }: Suspect): boolean =>
+      background ? keepsChanging(run) : isInDoubt(run, call, path)
+    const { due = [], left = [] } = Object.groupBy(run.appends.suspects, (suspect) => (isDue(suspect) ? 'due' : 'left'))
+    run.appends.suspects = left
+    return due
   }
 
   /** Someone known has written the path. */
   forget(path: string): void {
     this.#runs.delete(path)
+  }
+
+  #extend(appends: Run['appends'], difference: Difference): Run['appends'] {
+    const goesOn = appends && (!appends.unchecked || this.#isAppend(appends.unchecked))
+    if (!goesOn) return { outside: 0, unchecked: difference, suspects: [] }
+    return this.#isAppend(difference) ? { ...appends, unchecked: undefined } : undefined
   }
 
   #isAppend({ before: start, after: whole }: Difference): boolean {

@@ -44,3 +44,10 @@ export function isCall(window: Window): boolean {
 export function latest(windows: readonly Window[]): Window | undefined {
   return windows.toSorted((a, b) => a.order - b.order).at(-1)
 }
+
+/** The calls that were running at the time of a change. One that cannot be dated may be of any of them. */
+export function callsAt(changedAt: number | undefined, windows: readonly Window[]): Window[] {
+  const wasRunning = ({ openedAt, closedAt }: Window): boolean =>
+    changedAt === undefined || (changedAt >= openedAt && changedAt <= (closedAt ?? changedAt))
+  return windows.filter((window) => isCall(window) && wasRunning(window))
+}

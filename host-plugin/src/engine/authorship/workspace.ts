@@ -7,13 +7,13 @@ import type { Ledgers } from '../ledger/ledgers.ts'
 import { type CallSite, recordId } from '../ledger/records.ts'
 import type { Baseline, Difference, ScanListener } from '../scan/baseline.ts'
 import type { ActivityBoard } from './activity-board.ts'
-import { attribute, attributeRepository, callsAt, type Evidence } from './attribution.ts'
+import { attribute, attributeRepository, type Evidence } from './attribution.ts'
 import { CommandPaths } from './command.ts'
 import { Findings } from './findings.ts'
 import { NamedFiles } from './named-files.ts'
 import { Renames } from './renames.ts'
 import { grows, RepeatedChanges } from './repeated-changes.ts'
-import { isCall, latest, type StepPlace, type Window } from './window.ts'
+import { isCall, type StepPlace, type Window } from './window.ts'
 
 /** Accepts a difference whose author is known, so that it counts for no window. */
 export type Explained = (difference: Difference) => boolean
@@ -212,12 +212,8 @@ export class Workspace {
   /** Hands one difference to the windows that may have made it, and gives its path. */
   #credit(seen: Seen, known: Pick<Evidence, 'activities' | 'hasOpen'>, findings: Findings): string {
     const { difference, windows, source } = seen
-    const { path, before, after, beforeMtimeMs, changedAt } = difference
-    const isOutside = callsAt(changedAt, windows).length === 0
-    const run = source === 'scan' ? this.repeated.add(difference, isOutside) : undefined
-    if (run && isOutside && !(run.background && windows.includes(run.background)))
-      run.background = latest(windows.filter((window) => !isCall(window)))
-
+    const { path, before, after, beforeMtimeMs } = difference
+    const run = source === 'scan' ? this.repeated.add(difference, windows) : undefined
     for (const { window, doubt } of attribute(difference, { ...known, windows, run })) {
       const { named, targets } = window.command
       if (!doubt && source !== 'named') window.renames.note(difference)
@@ -226,10 +222,10 @@ export class Workspace {
       const isLog = source === 'named' && before.kind === 'file' && grows(difference) && !targets.has(path)
       const change = { path, before, after, mtime: beforeMtimeMs }
       const changeId = findings.addChange({ window, doubt: doubt ?? (isLog ? 'background' : undefined) }, change)
-      if (!run?.isAppending || !isCall(window) || before.kind !== 'file' || targets.has(path)) continue
+      if (!run?.appends || !isCall(window) || before.kind !== 'file' || targets.has(path)) continue
       const isOwn = run.background?.session.id === window.session.id
       const background = isOwn && !named.has(path) ? run.background : undefined
-      if (background || !doubt) run.suspects.push({ call: window, changeId, difference, background })
+      if (background || !doubt) run.appends.suspects.push({ call: window, changeId, background })
     }
     for (const window of windows) window.unwritten.delete(path)
     return path
@@ -237,8 +233,7 @@ export class Workspace {
 
   /** A log shows itself only by going on growing, by which time some of its lines are in a call's record. */
   #correctSuspects(path: string): void {
-    const run = this.repeated.get(path)
-    for (const { call, changeId, background } of run ? this.repeated.takeSuspects(run) : []) {
+    for (const { call, changeId, background } of this.repeated.takeSuspects(path)) {
       const correction = { changeIds: [changeId], doubt: 'background', anchor: background?.anchor } as const
       this.#parts.ledgers.add(call.session, { type: 'save', time: Date.now(), ...correction })
     }

@@ -18,7 +18,7 @@ export interface Work {
   readonly kind: 'turn' | 'subagent' | 'job' | 'process'
   /** The id of the session, the subagent or the job, or the pid. */
   readonly id: string
-  /** A job's command, or a process's name. Otherwise empty. */
+  /** A job's command, a subagent's description or a process's name. It may be empty. */
   readonly label: string
   /** The key of the step that started it. A turn has none. */
   readonly anchor?: string
@@ -33,9 +33,13 @@ export class Families {
   private readonly roots = new WeakMap<Agent, Agent>()
   /** The subagents whose parents have yet to hear of their end, by run. */
   private readonly unreported = new Map<string, { agent: Agent; reported: PromiseWithResolvers<void> }>()
+  private readonly descriptions = new WeakMap<Agent['session'], string | undefined>()
 
   constructor(ctx: Context) {
     this.ctx = ctx
+    ctx.on('session/event', (session, event) => {
+      if (event.type === 'subagent/descriptor') this.descriptions.set(session, event.data.label)
+    })
     ctx.on('subagent/start', ({ runId, id }) => {
       const agent = ctx.agents.get(id)
       if (!agent) return
@@ -74,7 +78,7 @@ export class Families {
     }
     return [
       ...(root.status === 'running' ? [work('turn', root.id)] : []),
-      ...this.runningSubagents(root).map(({ id }) => work('subagent', id)),
+      ...this.runningSubagents(root).map(({ id, session }) => work('subagent', id, this.descriptions.get(session))),
       ...this.runningJobs(root).map(({ id, label }) => work('job', id, label)),
     ]
   }

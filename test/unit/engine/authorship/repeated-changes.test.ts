@@ -68,6 +68,22 @@ describe('a path that changes again and again', () => {
     assert.deepEqual(desk.texts(), { 'a.js': '3 2 1 0' })
   })
 
+  it("stays a command's append where the user's edit before it only made the file longer", async () => {
+    const desk = await open({ 'a.js': '1\n3\n' })
+    desk.write({ 'a.js': '1\n2\n3\n' })
+    await during(desk, './generate', () => append(desk, 'a.js'))
+    assert.deepEqual(outline(await desk.agent.plan()), ['a.js restore', 'full'])
+  })
+
+  it("may be a later job's if it begins to keep changing only once that runs", async () => {
+    const desk = await serving({ 'data.csv': '' })
+    append(desk, 'data.csv')
+    await desk.agent.send()
+    await (await openFor(desk, 'node import.js'))(true)
+    append(desk, 'data.csv')
+    assert.deepEqual(outline(await desk.agent.plan(1)), ['data.csv uncertain (left)', 'partial'])
+  })
+
   it("stays a command's where that sends its own output there", async () => {
     const desk = await serving({ 'dev.log': '' }, 'while true; do date >> dev.log; sleep 1; done')
     append(desk, 'dev.log')
