@@ -78,7 +78,7 @@ describe('coverage', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'a1' })
   })
 
-  it("names a subagent's command that DSH died in, under the message of that time", async () => {
+  it("names a subagent's command that DSH died in, under the message that started it", async () => {
     const session = await rig.session()
     const [gate, sent] = [new Gate(), Promise.withResolvers<void>()]
     subagents(session, { 'the-task': [() => sent.promise.then(() => bash(`printf a > a.txt; ${gate.wait}`))] })
@@ -88,7 +88,8 @@ describe('coverage', () => {
     await gate.reached()
     await rig.dsh.restart({ signal: 'SIGKILL' })
     gate.open()
-    assert.deepEqual(summary(await planOf(session)), ['none unrecorded'])
+    assert.deepEqual(summary(await planOf(session)), ['full'])
+    assert.deepEqual(summary(await planOf(session, 2)), ['none unrecorded'])
   })
 
   it('names a command that the worker thread died in, while the turn goes on and the next is covered', async () => {

@@ -1,8 +1,9 @@
+import type { Stats } from 'node:fs'
 import { dirname } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
 import { isInside } from '../../platform/paths.ts'
 import { runWithoutPause } from '../../platform/slices.ts'
-import { type FileState, sameState } from '../../protocol/index.ts'
+import { type FileState, sameState, type Unheld } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look, type Reading, readState, type Sink, sameStat, unheld } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
@@ -31,9 +32,9 @@ export class NamedFiles {
   }
 
   watch(window: Window, paths: readonly string[]): void {
-    let room = Math.min(BYTES_PER_COMMAND, this.#content.maxFileBytes)
+    let room = BYTES_PER_COMMAND
     const add = (path: string): void => {
-      const file = this.#files.get(path) ?? { copy: copyOf(path, room), windows: [] }
+      const file = this.#files.get(path) ?? { copy: this.#copy(path, room), windows: [] }
       if (file.windows.includes(window)) return
       const { state } = file.copy
       this.#files.set(path, { ...file, windows: [...file.windows, window] })
@@ -74,7 +75,7 @@ export class NamedFiles {
     const [old, stat] = [file.copy, look(path)]
     const isUntouched = old.stat && typeof stat === 'object' && sameStat(old.stat, stat)
     if (isUntouched && stat.ctimeMs < old.time - COARSEST_TICK_MS) return undefined
-    const copy = copyOf(path, this.#content.maxFileBytes)
+    const copy = this.#copy(path)
     const isUnread = old.state.kind === 'unheld' && old.stat && copy.stat && sameStat(old.stat, copy.stat)
     file.copy = copy
     if (isUnread || sameState(old.state, copy.state)) return undefined
@@ -84,14 +85,13 @@ export class NamedFiles {
     const beforeMtimeMs = before.kind === 'file' ? old.stat?.mtimeMs : undefined
     return { difference: { path, before, after: copy.state, beforeId, afterId, beforeMtimeMs }, windows: file.windows }
   }
-}
 
-function copyOf(path: string, maxBytes: number): Copy {
-  const [blobs, time]: [Copy['blobs'], number] = [[], Date.now()]
-  const keep: Sink = (hash, bytes, isList) => blobs.push([hash, Buffer.from(bytes), isList])
-  return {
-    ...runWithoutPause(readState(path, look(path), ({ size }) => (size > maxBytes ? 'too-large' : undefined), keep)),
-    blobs,
-    time,
+  #copy(path: string, room = Number.POSITIVE_INFINITY): Copy {
+    const { credentials, maxFileBytes } = this.#content
+    const [blobs, time]: [Copy['blobs'], number] = [[], Date.now()]
+    const keep: Sink = (hash, bytes, isList) => blobs.push([hash, Buffer.from(bytes), isList])
+    const whyUnheld = ({ size }: Stats): Unheld | undefined =>
+      credentials.has(path) ? 'credential' : size > Math.min(room, maxFileBytes) ? 'too-large' : undefined
+    return { ...runWithoutPause(readState(path, look(path), whyUnheld, keep)), blobs, time }
   }
 }

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto'
+import { dirname, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
+import { isBuildFolder } from '../scan/exclusions.ts'
 import { callsAt, isCall, latest, type Window } from './window.ts'
 
 const MAX_PATHS = 10_000
@@ -12,7 +14,6 @@ const QUIET_MS = 10 * 60 * 1000
 const PACE_MS = 1100
 const PROBE_EVERY_MS = 50
 const PROBED_PATHS = 100
-const OUTPUT_FOLDER = /[\\/](dist|build|out|target|obj|coverage|logs?|tmp|\.?cache)[\\/]/
 /** SQLite appends to these, and a command's migration does so while a server has them open. */
 const DATABASE_PART = /-(wal|shm|journal)$/
 
@@ -82,7 +83,7 @@ export class RepeatedChanges {
   /** Takes in a change that was seen while these windows were open, and gives the run that it is part of. */
   add(difference: Difference, windows: readonly Window[]): Run | undefined {
     const { path, after, changedAt } = difference
-    const isOutput = OUTPUT_FOLDER.test(path.slice(this.#root.length))
+    const isOutput = dirname(path).slice(this.#root.length).split(sep).some(isBuildFolder)
     const run = this.get(path) ?? { outside: 0, seenAt: performance.now(), isOutput, isRestless: false }
     this.#runs.delete(path)
     if (after.kind !== 'file') return undefined

@@ -97,7 +97,12 @@ export class Workspace {
 
   /** Has a window watch those of these paths that no scan covers. */
   watch(window: Window, paths: Iterable<string>): void {
-    const uncovered = [...paths].slice(0, 0)
+    // A credential is never read, but a change to one is still named.
+    const isOutsideCredential = (path: string): boolean =>
+      !isInside(this.root, path) && this.#parts.content.credentials.has(path)
+    const uncovered = [...paths].filter(
+      (path) => this.baseline.scopeOf(path) === 'uncovered' || isOutsideCredential(path),
+    )
     this.#lookAtNamed(uncovered)
     this.#named.watch(window, uncovered)
   }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Origin, Stray, Tracker } from '../tracking/tracker.ts'
 import { type Job, liveJobs, stopJob } from './api/jobs.ts'
+import { eventsOf } from './api/storage.ts'
 import { isSubagent } from './session-log.ts'
 import type { Agent, Context } from './types.ts'
 
@@ -33,13 +34,9 @@ export class Families {
   private readonly roots = new WeakMap<Agent, Agent>()
   /** The subagents whose parents have yet to hear of their end, by run. */
   private readonly unreported = new Map<string, { agent: Agent; reported: PromiseWithResolvers<void> }>()
-  private readonly descriptions = new WeakMap<Agent['session'], string | undefined>()
 
   constructor(ctx: Context) {
     this.ctx = ctx
-    ctx.on('session/event', (session, event) => {
-      if (event.type === 'subagent/descriptor') this.descriptions.set(session, event.data.label)
-    })
     ctx.on('subagent/start', ({ runId, id }) => {
       const agent = ctx.agents.get(id)
       if (!agent) return
@@ -78,7 +75,7 @@ export class Families {
     }
     return [
       ...(root.status === 'running' ? [work('turn', root.id)] : []),
-      ...this.runningSubagents(root).map(({ id, session }) => work('subagent', id, this.descriptions.get(session))),
+      ...this.runningSubagents(root).map((agent) => work('subagent', agent.id, descriptionOf(agent))),
       ...this.runningJobs(root).map(({ id, label }) => work('job', id, label)),
     ]
   }
@@ -153,6 +150,10 @@ export class Blockers {
     this.untold.set(root, left)
     return taken
   }
+}
+
+function descriptionOf({ session }: Agent): string | undefined {
+  return eventsOf(session).findLast((event) => event.type === 'subagent/descriptor')?.data.label
 }
 
 /** Work whose start is not known may be the range's. */

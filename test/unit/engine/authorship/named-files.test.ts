@@ -23,10 +23,11 @@ if (process.platform === 'linux') {
       assert.deepEqual(readTree(outside), after)
     })
 
-    it('is not stored if it stays as it was, or is a credential', async () => {
+    it('is not stored if it stays as it was, or is a credential, whose change is a gap', async () => {
       const outside = workspace({ 'read.txt': 'only read', '.ssh/config': 'secret', '.netrc': 'password' })
       const desk = await open()
       await sh(desk, `cd ${outside}; sort read.txt; sed -i s/secret/other/ .ssh/config; echo more >> .netrc`)
+      assert.deepEqual(actions(await desk.agent.plan()), ['gap (left)', 'gap (left)', 'none'])
       await desk.restart()
       for (const text of ['only read', 'secret', 'other', 'password'])
         assert.throws(() => desk.engine.content(desk.agent.ref, sha256(text), true), { code: 'NO_SUCH_FILE' })
