@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict'
 import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { isDeepStrictEqual } from 'node:util'
 import * as fc from 'fast-check'
 import { Agent, assertNothingLost, Desk, nth } from './desk.ts'
 
 const RUNS = Number(process.env.REWIND_RUNS ?? 30)
 const SEED = Number(process.env.REWIND_SEED ?? 1)
 
-// The model: the agent owns `agent/` and the even slots of each shared file, and other hands own the rest. After a
-// recall, what the agent owns is as it was when the message was sent, and all else is as it is now.
+// This covers what the disk oracle does not draw: a second session, and merges of CRLF, BOM and GBK text.
+// The agent owns `agent/` and the even slots of each shared file, and other hands own the rest. After a recall,
+// what the agent owns is as it was when the message was sent, and all else is as it is now.
 
 const SHARED = ['lf.txt', 'deep/crlf.txt', '说明.txt']
 const SLOTS = 6
@@ -202,53 +202,4 @@ describe('any interleaving of edits, shell changes and other hands', function ()
       ),
       { seed: SEED, numRuns: RUNS },
     ))
-
-  it('loses no byte where all hands change the same paths, and calls full only what leaves no trace of the agent', () => {
-    const anyWrite = fc.record({
-      byAgent: fc.boolean(),
-      name: anyName,
-      kind: fc.constantFrom('write', 'append', 'remove'),
-    })
-    return fc.assert(
-      fc.asyncProperty(fc.array(anyWrite, { maxLength: 10, size: 'max' }), fc.boolean(), async (writes, exact) => {
-        const desk = new Desk({ 'a/a': 'first\n', b: 'first\n' })
-        const overwrite = ({ byAgent, name, kind }: (typeof writes)[number], n: number): void => {
-          const texts = desk.texts()
-          for (let above = dirname(name); above !== '.'; above = dirname(above))
-            if (above in texts) rmSync(desk.path(above))
-          rmSync(desk.path(name), { recursive: true, force: true })
-          const old = kind === 'append' ? `${texts[name] ?? ''}gap ${n}\n` : ''
-          if (kind !== 'remove') desk.write({ [name]: `${old}${byAgent ? 'agent' : 'user'} ${n}\n` })
-        }
-        try {
-          await desk.agent.send()
-          for (const [n, write] of writes.entries())
-            await (write.byAgent ? desk.agent.shell(() => overwrite(write, n)) : overwrite(write, n))
-          const [present, texts] = [desk.tree(), desk.texts()]
-          const { coverage, rows } = await desk.agent.recall(0, { exact })
-          assertNothingLost(present, desk.cwd, desk.layout.quarantine)
-          const after = desk.texts()
-          if (coverage.verdict === 'full') assert.doesNotMatch(Object.values(after).join(), /agent/)
-          const changed = Object.keys({ ...texts, ...after }).filter(
-            (name) => !isDeepStrictEqual(texts[name], after[name]),
-          )
-          const previewed = rows.filter((row) => row.ticked).map((row) => row.label)
-          assert.deepEqual(
-            changed.filter((name) => !previewed.includes(name)),
-            [],
-          )
-          if (!exact)
-            for (const line of Object.values(texts)
-              .join('')
-              .match(/user \d+/g) ?? [])
-              assert.ok(Object.values(after).join().includes(line), line)
-          await desk.agent.undo()
-          assert.deepEqual(desk.tree(), present)
-        } finally {
-          await desk.close()
-        }
-      }),
-      { seed: SEED, numRuns: RUNS * 2 },
-    )
-  })
 })
