@@ -57,7 +57,7 @@ export async function engineDriver({ root, cwd, shell, history }: Stage): Promis
     quarantine: join(layoutOf(dshHome).quarantine, session.id),
     send: (message) => engine.prepare(session, siteOf(message).anchor),
     async shell(step, command) {
-      const window = await engine.openWindow(siteOf(step))
+      const window = await engine.openWindow(siteOf(step), [{ text: command, cwd }])
       await shell.run(cwd, command)
       engine.closeWindow(session.id, window, [step.key], false)
     },
