@@ -1,4 +1,4 @@
-import type { Event, History, Move, Place } from './history.ts'
+import { type Event, type History, type Move, type Place, pathTo } from './history.ts'
 import { isGitLeft, leftRows, type Result, renamedPaths } from './result.ts'
 import { isUnder, pathsOf, type Snapshot } from './snapshot.ts'
 
@@ -17,11 +17,12 @@ function aimAt({ events: all }: History, place: Place, keeps: (event: Event) => 
 }
 
 /** The disk just after the step, as if it had not made the hunk. */
-function withoutHunk({ events }: History, { place, path, hunk }: Move): Place {
-  const { after } = events[place.time]
+function withoutHunk({ events }: History, { place, left, path, hunk }: Move): Place {
+  const time = events.findIndex(({ step }) => left.includes(step))
+  const { after } = events[time]
   const lines = after.get(path).lines.toSpliced(hunk.line - 1, hunk.added.length, ...hunk.removed)
   const entry = { ...after.get(path), lines, text: lines.map((line) => `${line}\n`).join('') }
-  return { ...place, tree: new Map(after).set(path, entry), time: place.time + 1 }
+  return { ...place, tree: new Map(after).set(path, entry), time: time + 1 }
 }
 
 function revertAims(names: readonly string[], history: History, move: Move): Aim[] {
@@ -31,9 +32,14 @@ function revertAims(names: readonly string[], history: History, move: Move): Aim
   if (!history.events.some(isReverted) || (move.path && !names.some((name) => isUnder(name, move.path)))) return [stays]
   if (names.some((name) => history.owed.has(name) || move.place.owed.has(name))) return []
   const isHunk = move.hunk && names.includes(move.path)
-  const goes = aimAt(history, isHunk ? withoutHunk(history, move) : move.place, ({ step }) => !move.left.includes(step))
+  const place = isHunk ? withoutHunk(history, move) : move.place
+  const goes = [aimAt(history, place, ({ step }) => !move.left.includes(step))]
+  // Where moves have taken the path away and back, the later work is that of the present conversation.
+  const later = pathTo(history.head).filter((node) => !move.left.includes(node))
+  if (goes[0].events.some((event) => event.move && names.some((name) => event.changed.includes(name))))
+    goes.push(aimAt(history, place, ({ step }) => later.includes(step)))
   // The file's folder, or its other name, may go with it.
-  return !move.path || move.path === names[0] ? [goes] : [stays, goes]
+  return !move.path || move.path === names[0] ? goes : [stays, ...goes]
 }
 
 /** What a move may aim at for a path and its other names. Any one will do. None, where no snapshot tells. */

@@ -99,7 +99,7 @@ class Hand {
     const dice = this.#dice
     return [
       [24, this.#changeLine],
-      [6, () => this.#text((path) => `add ${path} ${this.#fresh()}`)],
+      [6, () => this.#text((path) => `echo ${this.#fresh()} >> ${path}`)],
       [10, this.#create],
       [7, () => this.#file((path) => `rm ${path}`)],
       [2, () => this.#folder((path) => `rm -rf ${path}`)],

@@ -59,7 +59,7 @@ export function goalOf(names: readonly string[], facts: Facts): Goal {
   const isUndisturbed = events.every((event) => kept.includes(event) || !touches(event, path))
   if (isUndisturbed && same(edits[0].from, wanted)) return exactly(path, facts.present.get(path), true)
   if (isForced(path)) return bounded([path], facts, true)
-  const replayed = replay(wanted, edits)
+  const replayed = !isRemovedByBoth(path, edits, facts) && replay(wanted, edits)
   if (replayed) return merged(path, replayed.entry, facts)
   const clash = clashOf(wanted, edits)
   if (!clash) return bounded([path], facts, false)
@@ -77,6 +77,15 @@ function exactly(path: string, wanted: Entry | undefined, clear: boolean): Goal 
       ? undefined
       : `it should be ${describeEntry(wanted)}`
   return { kind: 'exact', clear, fault }
+}
+
+/** What the user deleted and the agent did too may come back as the agent's deletion goes. */
+function isRemovedByBoth(path: string, edits: readonly Edit[], { place, events, kept }: Facts): boolean {
+  const parts = (entry: Entry | undefined) => (entry ? ['it', ...entry.lines] : [])
+  const going = events.filter((event) => !kept.includes(event))
+  const byAgent = going.flatMap(({ before, after }) => less(parts(before.get(path)), parts(after.get(path))))
+  const byUser = edits.flatMap(({ from, to, written }) => (written.length > 0 ? [] : less(parts(from), parts(to))))
+  return parts(place.tree.get(path)).some((part) => byAgent.includes(part) && byUser.includes(part))
 }
 
 /** Gives nothing unless each change either fits the goal or only takes back what the goal lacks anyway. */

@@ -38,6 +38,8 @@ export interface Event {
   readonly move?: Move
   /** Where the user let a move drop their own changes: by `--exact`, a ticked conflict or an unticked rescue. */
   readonly forced?: ReadonlySet<string>
+  /** The lines that a move's unticked rows would have written. */
+  readonly offered?: readonly string[]
 }
 
 export interface Move {
@@ -125,7 +127,7 @@ export class History {
   }
 
   record(
-    about: Pick<Event, 'actor' | 'step' | 'move' | 'forced'>,
+    about: Pick<Event, 'actor' | 'step' | 'move' | 'forced' | 'offered'>,
     after: Snapshot,
     repository: Repository | undefined,
   ): Event {

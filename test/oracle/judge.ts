@@ -52,6 +52,8 @@ function checkNothingLost(history: History, { move, tree, quarantined, offered }
   const held = new Set([
     ...allLines(tree.values()),
     ...offered,
+    // A switch or an undo need not offer again what the user has left behind once.
+    ...(move.operation ? history.events.flatMap((event) => event.offered ?? []) : []),
     ...quarantined.flatMap((text) => text.match(/u\d+/g) ?? []),
   ])
   const removed = ({ before, after, changed }: Event) =>

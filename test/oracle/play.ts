@@ -166,7 +166,7 @@ class Player {
     })
     history.owed = owedAfter(history, result)
     history.head = move.head
-    history.record({ actor: 'move', move, forced }, tree, repository)
+    history.record({ actor: 'move', move, forced, offered }, tree, repository)
   }
 }
 

@@ -15,9 +15,8 @@ export interface Result {
   readonly repository: Repository | undefined
   /** The text of each file in the quarantine. */
   readonly quarantined: readonly string[]
-  /** The lines that the unticked rows would write. */
+  /** These two are as in `Event`. */
   readonly offered: readonly string[]
-  /** As in `Event`. */
   readonly forced: ReadonlySet<string>
 }
 
