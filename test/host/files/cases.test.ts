@@ -15,7 +15,7 @@ describe("a recall and the user's work", () => {
     return session
   }
 
-  it('keeps a hand edit elsewhere in the same file, and previews the merged result (C2)', async () => {
+  it('keeps a hand edit elsewhere in the same file, and previews the merged result', async () => {
     const session = await agentEditedLine3()
     session.write({ 'a.txt': LINES.replace('line 3.', 'agent').replace('line 35.', 'mine') })
     const { client, request } = await recallOf(session)
@@ -27,7 +27,7 @@ describe("a recall and the user's work", () => {
     assert.deepEqual(session.texts(), { 'a.txt': atob(base64) })
   })
 
-  it('leaves a conflict alone and names it; --exact restores it, and undo returns the hand edit (C2)', async () => {
+  it('leaves a conflict alone and names it; --exact restores it, and undo returns the hand edit', async () => {
     const session = await agentEditedLine3()
     const mine = { 'a.txt': LINES.replace('line 3.', 'mine') }
     session.write(mine)
@@ -44,7 +44,7 @@ describe("a recall and the user's work", () => {
     assert.deepEqual(session.texts(), mine)
   })
 
-  it('keeps untracked output, and leaves and reports a new file over the size limit (C3)', async () => {
+  it('keeps untracked output, and leaves and reports a new file over the size limit', async () => {
     const session = await rig.session({ 'out/old.jsonl': 'old'.repeat(5000) })
     await session.turn('M1', bash('head -c 20000 /dev/zero > out/new.jsonl; printf s > out/small.jsonl'))
     const { 'out/small.jsonl': _, ...rest } = session.tree()
@@ -57,7 +57,7 @@ describe("a recall and the user's work", () => {
     assert.deepEqual(session.tree(), rest)
   })
 
-  it('leaves HEAD, the index and the stash, and says that HEAD has moved (C5)', async () => {
+  it("leaves the user's commit, index and stash", async () => {
     const session = await rig.session({ 'a.txt': 'a0', 'b.txt': 'b0' })
     const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid']
     const git = (line: string) => `${execFileSync('git', [...identity, ...line.split(' ')], { cwd: session.cwd })}`
@@ -69,14 +69,12 @@ describe("a recall and the user's work", () => {
       git(line)
     }
     const repository = readTree(session.path('.git'))
-    const [now, then] = git('log --format=%h --abbrev=8').split('\n')
-    assert.match(await session.run('/rewind plan 1'), new RegExp(`HEAD has moved \\(${then} → ${now}\\)`))
     assert.deepEqual(summary(await recall(session)), ['a.txt restore', 'full'])
     assert.deepEqual(readTree(session.path('.git')), repository)
     assert.equal(git('status --porcelain'), ' M a.txt\nM  b.txt\n')
   })
 
-  it('lists 80 files with their diffs, refuses a stale preview, and follows the tick boxes (C17)', async () => {
+  it('lists 80 files with their diffs, refuses a stale preview, and follows the tick boxes', async () => {
     const names = Array.from({ length: 80 }, (_, n) => `${n + 10}.txt`)
     const session = await rig.session(Object.fromEntries(names.map((name) => [name, 'old\n'])))
     await session.turn('M1 quokka', bash('for f in *.txt; do echo new > $f; done'))

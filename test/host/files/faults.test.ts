@@ -14,7 +14,7 @@ describe('a recall that meets a fault', () => {
     ['end-worker', 'the worker thread dies'],
     ['deny', 'a write is denied'],
   ] as const) {
-    it(`is done or not done, files and conversation alike, wherever ${what} (C8)`, async () => {
+    it(`is done or not done, files and conversation alike, wherever ${what}`, async () => {
       const outcomes = new Set<boolean>()
       for (let point = 1, spent = true; spent; point += 5) {
         const session = await rig.session({ 'a.txt': 'a0' })

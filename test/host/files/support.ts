@@ -8,7 +8,9 @@ import { call, say, scratch, until } from '../../rig/index.ts'
 import type { Step } from '../../rig/model.ts'
 import type { Reply } from '../../rig/replies.ts'
 import type { Session } from '../../rig/session.ts'
-import { nth, rowsOf } from '../../unit/engine/desk.ts'
+import { nth } from '../../unit/engine/desk.ts'
+
+export { summary } from '../../unit/engine/desk.ts'
 
 /** For `useDsh`, so that DSH minds a `Fuse` and `Reads`. */
 export const FUSED = { NODE_OPTIONS: `--import=${new URL('./fuse-preload.ts', import.meta.url)}` }
@@ -128,9 +130,4 @@ export const script = (code: string): Reply => call('run_code', { code, descript
 export function begin(session: Session, prompt: string, ...steps: Step[]): Promise<void> {
   session.dsh.model.script(...steps)
   return session.send(prompt)
-}
-
-/** A plan's rows, and then its verdict with the kinds of its reasons. */
-export function summary(plan: Pick<Plan, 'rows' | 'coverage'>): string[] {
-  return [...rowsOf(plan), [plan.coverage.verdict, ...plan.coverage.reasons.map(({ kind }) => kind)].join(' ')]
 }

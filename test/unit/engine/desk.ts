@@ -9,7 +9,7 @@ import type { CallSite, SessionRef } from '../../../host-plugin/src/engine/ledge
 import type { FileView } from '../../../host-plugin/src/engine/plan/file-side.ts'
 import type { ChangeSelection } from '../../../host-plugin/src/engine/plan/selection.ts'
 import { type Layout, layoutOf } from '../../../host-plugin/src/platform/layout.ts'
-import { newOperationId, type PlanOptions } from '../../../host-plugin/src/protocol/index.ts'
+import { newOperationId, type PlanOptions, unitText } from '../../../host-plugin/src/protocol/index.ts'
 import { scratch } from '../../rig/lifetime.ts'
 import { readTexts, readTree, type Tree, type TreeEntry, workspace, writeTree } from '../../rig/tree.ts'
 
@@ -23,6 +23,15 @@ export const nth = <T>(list: readonly T[], index = 0): T => list[index] ?? asser
 /** Each row as `<label> <action>`, with ` (left)` if it is not ticked. */
 export function rowsOf({ rows }: Pick<FileView, 'rows'>): string[] {
   return rows.map(({ label, action, ticked }) => `${label} ${action}${ticked ? '' : ' (left)'}`)
+}
+
+/** The units in the user's words, the rows that are in none, and then the verdict with the kinds of its reasons. */
+export function summary({ rows, units, coverage }: Pick<FileView, 'rows' | 'units' | 'coverage'>): string[] {
+  return [
+    ...units.map((unit) => unitText('en', unit)),
+    ...rowsOf({ rows: rows.filter((row) => !row.unit) }),
+    [coverage.verdict, ...coverage.reasons.map(({ kind }) => kind)].join(' '),
+  ]
 }
 
 /** Fails unless each file of `tree` has its bytes somewhere in the workspace or in the quarantine. */
@@ -108,19 +117,33 @@ export class Agent {
     return this.desk.engine.apply(this.ref, { reach, options, remote: false, move, title: 'Title', digest }, watcher)
   }
 
-  async recall(from = 0, options: PlanOptions = {}): Promise<FileView> {
-    const { digest } = await this.plan(from, options)
-    const { view, due } = await this.apply(this.reach(from), options, UNWATCHED, digest)
+  /** Previews a move, and confirms it. */
+  async move(reach: ChangeSelection, options: PlanOptions = {}): Promise<FileView> {
+    const { digest } = await this.desk.engine.plan(this.ref, { reach, options, remote: false })
+    const { view, due } = await this.apply(reach, options, UNWATCHED, digest)
     this.desk.engine.closeJournal(due.operationId)
-    this.operations.push({ id: due.operationId, sent: this.messages.length })
+    if (reach.kind !== 'undo') this.operations.push({ id: due.operationId, sent: this.messages.length })
     return view
   }
 
-  async undo(): Promise<FileView> {
+  recall(from = 0, options: PlanOptions = {}): Promise<FileView> {
+    return this.move(this.reach(from), options)
+  }
+
+  revert(index: number, limits: Pick<ChangeSelection, 'paths' | 'line'> = {}, options: PlanOptions = {}) {
+    const { key, calls } = nth(this.messages, index)
+    return this.move({ ...this.reach(index, 'revert'), anchors: [key], calls, ...limits }, options)
+  }
+
+  /** Goes to the branch that the latest operation left. */
+  switchBack(options: PlanOptions = {}): Promise<FileView> {
+    const { id, sent } = this.operations.at(-1) ?? assert.fail('No branch was left.')
+    return this.move(this.reach(sent, 'switch', id), options)
+  }
+
+  undo(): Promise<FileView> {
     const { id, sent } = this.operations.pop() ?? assert.fail('Nothing to undo.')
-    const { view, due } = await this.apply(this.reach(sent, 'undo', id))
-    this.desk.engine.closeJournal(due.operationId)
-    return view
+    return this.move(this.reach(sent, 'undo', id))
   }
 
   private call(tool: string): { site: CallSite; proves: string[] } {

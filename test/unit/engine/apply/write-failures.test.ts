@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { readdirSync, rmSync } from 'node:fs'
+import { readdirSync, renameSync, rmSync } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { RewindError } from '../../../../host-plugin/src/protocol/index.ts'
 import type { Tree } from '../../../rig/tree.ts'
@@ -11,6 +11,8 @@ const TREE: Tree = {
   'run.sh': { bytes: 'run', mode: 0o755 },
   'was-folder/inner.txt': 'inner',
   link: { link: 'run.sh' },
+  'old/lib/moved.txt': 'moved',
+  'old/lib/edited.txt': 'edited',
 }
 
 /** A full disk stays full, and refuses only what needs room. The other two pass, or stay until the user mends them. */
@@ -23,12 +25,14 @@ const FAULTS = [
 async function work(desk: Desk): Promise<void> {
   await desk.agent.edit('both.txt', 'ONE\ntwo\nthree\n')
   await desk.agent.shell(() => {
-    for (const name of ['was-folder', 'link']) rmSync(desk.path(name), { recursive: true })
+    renameSync(desk.path('old/lib'), desk.path('lib'))
+    for (const name of ['was-folder', 'link', 'old']) rmSync(desk.path(name), { recursive: true })
     desk.write({
       'was-folder': 'flat',
       'run.sh': { bytes: 'run', mode: 0o644 },
       link: { link: 'both.txt' },
       'new/b.txt': 'b',
+      'lib/edited.txt': 'EDITED',
     })
   })
 }
@@ -110,7 +114,7 @@ async function recallUnder(desk: Desk, point: number, fault: (typeof FAULTS)[num
 
 describe('a write that fails', () => {
   for (const fault of FAULTS) {
-    it(`with ${fault.code}, at each point of a recall, leaves it done or not done (C8)`, () =>
+    it(`with ${fault.code}, at each point of a recall, leaves it done or not done`, () =>
       atEachWrite(40, (desk, point) => recallUnder(desk, point, fault)))
 
     it(`with ${fault.code}, at each point of capture, leaves a recall that is exact or says that it is not`, () =>

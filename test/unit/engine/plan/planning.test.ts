@@ -168,7 +168,7 @@ if (process.platform !== 'win32') {
     })
     after(() => isRoot && process.seteuid?.(0))
 
-    it('do not stop a recall in a read-only folder or of a read-only file, and stay as they were (C8)', async () => {
+    it('do not stop a recall in a read-only folder or of a read-only file, and stay as they were', async () => {
       const desk = await open({ a: 'a0', 'locked/b': 'b0', locked: { folder: true, mode: 0o555 }, c: 'c0' })
       const before = desk.tree()
       await desk.agent.shell({
