@@ -53,9 +53,9 @@ export class Agent {
   /** Those not undone, each with the number of messages sent by then. */
   readonly operations: { id: string; sent: number }[] = []
 
-  constructor(desk: Desk) {
+  constructor(desk: Desk, fork?: SessionRef['fork']) {
     this.desk = desk
-    this.ref = { id: `session-${crypto.randomUUID()}`, cwd: desk.cwd }
+    this.ref = { id: `session-${crypto.randomUUID()}`, cwd: desk.cwd, fork }
   }
 
   /** Gives the message's index. */

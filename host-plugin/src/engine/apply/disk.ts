@@ -3,11 +3,10 @@ import { dirname, join } from 'node:path'
 import { codeOf } from '../../platform/errno.ts'
 import { isInUse } from '../../platform/in-use.ts'
 import { chunksOf } from '../../platform/io.ts'
-import { otherSpelling } from '../../platform/letter-case.ts'
 import { ancestorsOf, listNames } from '../../platform/paths.ts'
 import { ABSENT, type FileState, RewindError } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { type Found, look, unheld } from '../blobs/read-file.ts'
+import { type Found, look, lookExact, unheld } from '../blobs/read-file.ts'
 import { ignoredByGit } from '../git/ignored.ts'
 import type { Rename } from '../ledger/records.ts'
 import type { Present } from '../plan/present.ts'
@@ -39,12 +38,6 @@ function stampOf(stat: Found): Stamp {
   if (stat.isDirectory()) return `folder:${stat.ino}`
   const { ino, mode, size, mtimeMs, ctimeMs } = stat
   return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
-}
-
-/** What is at exactly this name. After a rename that changed only its case, the old name is gone though it still opens. */
-export function find(path: string): Found {
-  const found = look(path)
-  return typeof found === 'object' && otherSpelling(path) ? undefined : found
 }
 
 /** The files as one plan found them. It looks at each path once, so that apply can tell whether it has changed since. */
@@ -116,7 +109,11 @@ export class Disk implements Present {
   }
 
   twinOf(path: string): string | undefined {
-    return typeof look(path) === 'object' ? otherSpelling(path) : undefined
+    if (typeof look(path) !== 'object' || lookExact(path) !== undefined) return undefined
+    const fold = (name: string): string => name.normalize().toLowerCase()
+    return listNames(dirname(path))
+      .map((name) => join(dirname(path), name))
+      .find((other) => fold(other) === fold(path))
   }
 
   isOpen(paths: readonly string[]): boolean {
@@ -135,7 +132,7 @@ export class Disk implements Present {
   check(path: string): void {
     for (const each of [dirname(path), path]) {
       const was = this.stamps.get(each) ?? 'absent'
-      if (!sameStamp(was, stampOf(was === 'absent' ? find(each) : look(each))))
+      if (!sameStamp(was, stampOf(was === 'absent' ? lookExact(each) : look(each))))
         throw new RewindError('PLAN_STALE', each)
     }
   }
@@ -168,7 +165,7 @@ export class Disk implements Present {
       const above = folder === path ? 'folder' : this.look(folder).kind
       const actual = above === 'folder' || above === 'unheld' ? this.actual(path) : undefined
       // Stamped before it is read: a write in between then fails the check, where the other order would hide it.
-      const found = actual === undefined ? undefined : find(actual)
+      const found = actual === undefined ? undefined : lookExact(actual)
       this.stats.set(path, found)
       this.stamps.set(path, stampOf(found))
     }

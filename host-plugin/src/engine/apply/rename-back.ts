@@ -3,8 +3,9 @@ import { dirname } from 'node:path'
 import { removeIfEmpty, syncFolders, whileLocked } from '../../platform/durable.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
+import { lookExact } from '../blobs/read-file.ts'
 import type { Rename } from '../ledger/records.ts'
-import { type Disk, find } from './disk.ts'
+import type { Disk } from './disk.ts'
 import type { Intent } from './journal.ts'
 
 type Moves = NonNullable<Intent['moves']>
@@ -24,7 +25,7 @@ export async function makeRenames({ folders, renames }: Moves, disk: Disk): Prom
   for (const { from, to } of renames) {
     await whileLocked(() => {
       for (const folder of foldersOf([{ from, to }])) disk.check(folder)
-      if (find(from) === undefined || find(to) !== undefined) throw new RewindError('PLAN_STALE', from)
+      if (lookExact(from) === undefined || lookExact(to) !== undefined) throw new RewindError('PLAN_STALE', from)
       renameSync(fsPath(from), fsPath(to))
     })
     disk.linked(to)
@@ -34,13 +35,13 @@ export async function makeRenames({ folders, renames }: Moves, disk: Disk): Prom
 
 /** Whether every rename was made. If not, no file was swapped, or the swap has been rolled back already. */
 export function areRenamed({ renames }: Moves): boolean {
-  return renames.every(({ to }) => find(to) !== undefined)
+  return renames.every(({ to }) => lookExact(to) !== undefined)
 }
 
 /** Takes back those of the renames and folders that were made. A name that someone has taken since is left alone. */
 export async function rollBackRenames({ folders, renames }: Moves): Promise<void> {
   for (const { from, to } of renames.toReversed())
-    if (find(to) !== undefined && find(from) === undefined)
+    if (lookExact(to) !== undefined && lookExact(from) === undefined)
       await whileLocked(() => renameSync(fsPath(to), fsPath(from)))
   for (const { path } of folders.toReversed()) removeIfEmpty(path)
   await syncFolders(foldersOf(renames))

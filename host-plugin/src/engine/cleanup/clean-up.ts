@@ -41,7 +41,7 @@ export function* cleanUp(content: ContentStore, users: BlobUsers, retentionDays:
   if (isFull) {
     const eviction = yield* chooseEviction(content, live)
     for (const key of eviction.blobs) live.evict(key)
-    for (const [{ name }, count] of eviction.trims) users.ledgers.trimFirst(name, count, false)
+    for (const [{ name }, count] of eviction.trims) users.ledgers.trimFirst(name, count)
     for (const { path } of eviction.baselines) rmSync(path, { force: true })
     if (eviction.blobs.length + eviction.trims.size + eviction.baselines.length > 0) live = yield* gatherAgain()
   }
@@ -58,7 +58,7 @@ function trimByAge({ layout }: ContentStore, { ledgers }: BlobUsers, live: LiveB
     const count = isHeld ? 0 : entries.findLastIndex(({ time }) => time < oldest) + 1
     // A trimmed ledger starts with two old entries, which name no blob and stay.
     if (count <= 2 && entries.slice(0, count).every(({ blobCount }) => blobCount === 0)) continue
-    ledgers.trimFirst(name, count, false)
+    ledgers.trimFirst(name, count)
     isTrimmed = true
   }
   for (const name of namesIn(layout.baselines)) {

@@ -7,7 +7,7 @@ import { fileNameOf, type Layout } from '../../platform/layout.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { History } from './history.ts'
 import { appendEntries, readEntries, readLines, replaceStart, versionOf } from './ledger-file.ts'
-import { type Change, changesOf, hashesOf, type LedgerEntry, repositoryHashesOf, type SessionRef } from './records.ts'
+import { type Change, changesOf, type LedgerEntry, repositoryHashesOf, type SessionRef } from './records.ts'
 
 const EXTENSION = '.log'
 const ABANDONED_MS = 60 * 60 * 1000
@@ -128,62 +128,35 @@ export class Ledgers {
     }
   }
 
-  /** The bytes that each entry needs. The entries of a session that another process holds cannot be trimmed. */
-  *inventory(): Iterable<{ time: number; hashes: readonly string[]; pinned: boolean }> {
-    this.flush()
-    for (const { file, pinned } of this.files()) {
-      for (const { entry } of readLines(file)) {
-        if (entry && entry.type !== 'loss' && entry.type !== 'folder')
-          yield { time: entry.time, hashes: hashesOf(changesOf(entry)), pinned }
-      }
-    }
-  }
-
-  trim(before: number): void {
-    this.flush()
-    for (const { file, pinned } of this.files()) {
-      if (pinned) continue
-      let cut: { length: number; kept: LedgerEntry[] } | undefined
-      let folder: LedgerEntry[] = []
-      for (const { entry, end } of readLines(file)) {
-        if (entry?.type === 'folder') folder = [entry]
-        else if (entry && entry.type !== 'loss' && entry.time < before)
-          cut = { length: end, kept: [{ type: 'loss', time: entry.time }, ...folder] }
-      }
-      if (cut) replaceStart(file, cut.length, cut.kept)
-    }
-  }
-
   /** Each ledger with its entries, read as a stream. One that another process holds cannot be trimmed. */
   *usage(): Iterable<{ name: string; isHeld: boolean; entries: Iterable<EntryUsage> }> {
     this.flush()
-    for (const { file, pinned } of this.files()) yield { name: basename(file), isHeld: pinned, entries: usageOf(file) }
+    for (const { file, isHeld } of this.files()) yield { name: basename(file), isHeld, entries: usageOf(file) }
   }
 
   /** Replaces a ledger's first `count` entries with one `loss`. It goes by position, as the clock may have stepped back. */
-  trimFirst(name: string, count: number, keepNewestOperation: boolean): void {
+  trimFirst(name: string, count: number): void {
     this.flush()
     if (otherHolders(this.layout).has(name.slice(0, -EXTENSION.length))) return
     const file = join(this.layout.ledgers, name)
-    const lines = Array.from(readLines(file), ({ entry, end }) => ({
-      end,
-      type: entry?.type,
-      time: entry?.time ?? 0,
-      folder: entry?.type === 'folder' ? entry : undefined,
-    }))
-    const newest = keepNewestOperation ? lines.findLastIndex(({ type }) => type === 'operation') : -1
-    const cut = lines.slice(0, newest < 0 ? count : Math.min(count, newest))
-    if (cut.every(({ type }) => type === 'loss' || type === 'folder')) return
-    const time = cut.reduce((latest, line) => Math.max(latest, line.time), 0)
-    const folder = cut.findLast((line) => line.folder)?.folder
-    replaceStart(file, cut.at(-1)?.end ?? 0, [{ type: 'loss', time }, ...(folder ? [folder] : [])])
+    let [index, length, time, isNews] = [0, 0, 0, false]
+    let folder: LedgerEntry[] = []
+    for (const { entry, end } of readLines(file)) {
+      if (index++ === count) break
+      length = end
+      time = Math.max(time, entry?.time ?? 0)
+      // What follows still happened in that folder.
+      if (entry?.type === 'folder') folder = [entry]
+      else isNews ||= entry?.type !== 'loss'
+    }
+    if (isNews) replaceStart(file, length, [{ type: 'loss', time }, ...folder])
   }
 
-  private *files(): Iterable<{ file: string; pinned: boolean }> {
+  private *files(): Iterable<{ file: string; isHeld: boolean }> {
     const held = otherHolders(this.layout)
     for (const name of readdirSync(this.layout.ledgers)) {
       const file = join(this.layout.ledgers, name)
-      if (name.endsWith(EXTENSION)) yield { file, pinned: held.has(name.slice(0, -EXTENSION.length)) }
+      if (name.endsWith(EXTENSION)) yield { file, isHeld: held.has(name.slice(0, -EXTENSION.length)) }
       else if (
         TEMPORARY.test(name) &&
         (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - ABANDONED_MS

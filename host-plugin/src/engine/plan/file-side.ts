@@ -1,25 +1,19 @@
-import { createHash } from 'node:crypto'
 import { labelOf } from '../../platform/label.ts'
 import {
   type Coverage,
   type Note,
-  nameSome,
   type PlanOptions,
   type PlanRow,
   type QuarantinedFile,
   RewindError,
   type Shortfall,
-  sameState,
   type Unit,
   unitText,
 } from '../../protocol/index.ts'
 import type { History } from '../ledger/history.ts'
-import type { Change, ChangeRecord, Operation, Pending, PendingChanges } from '../ledger/records.ts'
-import { legsOf, othersWrote } from './goal.ts'
+import type { Operation, PendingChanges } from '../ledger/records.ts'
 import { narrowToHunk } from './hunks.ts'
-import { LineCounter } from './line-counts.ts'
 import { netChanges } from './net-changes.ts'
-import { changes, type PathPlan } from './path.ts'
 import { type FilePlan, type PlanContext, planFiles } from './planner.ts'
 import {
   type ChangeSelection,
@@ -33,6 +27,8 @@ import {
   withLaterWork,
 } from './selection.ts'
 import { coverageOf, unique, unproven } from './verdict.ts'
+import { digestOf, type LaterWork, notesOf, rowsOf, type ViewContext, whoseVersions } from './view.ts'
+import { shownPlans } from './writes.ts'
 
 export interface FileRequest {
   readonly reach: ChangeSelection
@@ -70,13 +66,11 @@ export interface FileSide {
   }
 }
 
-export interface FileContext extends Omit<PlanContext, 'options' | 'excluded'> {
+export interface FileContext extends Omit<PlanContext, 'options' | 'excluded'>, ViewContext {
   /** The identity of the folder that is at the session's path now. */
   readonly folder: string
   /** The openings and the processes that the session has left running. */
   readonly running: { readonly live: readonly string[]; readonly strays: readonly string[] }
-  /** Who last changed a path, if it is known not to be the user. */
-  changedBy(path: string): PlanRow['changedBy']
 }
 
 /** Refuses to put one folder's past into another, or to make a folder again that the user has moved away. */
@@ -113,54 +107,6 @@ function owedAfter(
   return mapPending(owedBefore(history), (list) => list.filter(({ flips }) => !flips.some(([id]) => flipped.has(id))))
 }
 
-function notesOf(records: readonly ChangeRecord[], plan: FilePlan, { root, present, running }: FileContext): Note[] {
-  const inUnits = new Set(plan.units.flatMap((unit) => (unit.kind === 'rename' ? [unit.label, unit.to] : unit.label)))
-  const excluded = unique(records.flatMap((record) => record.excluded ?? [])).filter(
-    (path) => !inUnits.has(labelOf(root, path)),
-  )
-  const labels = (paths: readonly string[]): string[] => unique(paths).map((path) => labelOf(root, path))
-  const subjects: [Note['kind'], readonly string[]][] = [
-    ['rescued', labels(plan.rescued.map(({ path }) => path))],
-    ['excluded-changed', labels(excluded.filter((path) => present.stat(path)))],
-    ['excluded-removed', labels(excluded.filter((path) => !present.stat(path)))],
-    ['unsandboxed', unique(records.flatMap(({ unsandboxed, tool }) => (unsandboxed ? tool : [])))],
-    ['process-running', running.strays],
-  ]
-  return subjects.flatMap(([kind, names]) => (names.length > 0 ? { kind, subject: nameSome(names) } : []))
-}
-
-type LaterWork = ReadonlyMap<string, readonly Pending<Change>[]>
-
-function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: FileContext): PlanRow[] {
-  const changedBy = ({ path, goal, pending }: PathPlan): PlanRow['changedBy'] => {
-    if (!othersWrote(goal)) return undefined
-    const all = later.get(path) ?? []
-    const legs = legsOf(all.map(({ change }) => change))
-    const isAgentAlone =
-      all.length > pending.length && !all.some(({ change }) => change?.doubt) && !othersWrote({ ...goal, legs })
-    return isAgentAlone ? 'agent' : (context.changedBy(path) ?? 'user')
-  }
-  const shown = [...tree.plans.values()].filter((plan) => changes(plan) && !tree.implied.has(plan.path))
-  const row = (plan: PathPlan): PlanRow => {
-    const { path, before, after, action, ticked, obstacle, doubt, unit, goal } = plan
-    const sides = action === 'conflict' ? goal.sides : undefined
-    const shared = {
-      path,
-      label: labelOf(context.root, path),
-      before,
-      after,
-      action,
-      ticked,
-      obstacle,
-      doubt,
-      unit,
-      sides,
-    }
-    return { ...shared, ignored: ignored.has(path) || undefined, changedBy: changedBy(plan) }
-  }
-  return new LineCounter(context.present).counted(shown.map(row))
-}
-
 /** A path that a revert restores whole loses the later work in it too, and the ledger must know. */
 function flipsWith({ tree, recorded }: FilePlan, later: LaterWork, { exact }: PlanOptions): Operation['flips'] {
   const forced = [...tree.plans.values()].filter(
@@ -168,21 +114,6 @@ function flipsWith({ tree, recorded }: FilePlan, later: LaterWork, { exact }: Pl
   )
   const lost = forced.flatMap(({ path }) => later.get(path) ?? []).flatMap(({ flips }) => flips)
   return [...new Map([...recorded.flips, ...lost])]
-}
-
-function whoseVersions({ tree }: FilePlan, history: History): FileSide['whose'] {
-  const whose = ({ goal: { legs, now }, pending, doubt }: PathPlan): QuarantinedFile['whose'] => {
-    if (legs[0] && !sameState(legs[0].before, now)) return 'user'
-    return !doubt && history.event(pending[legs[0]?.index ?? 0]?.source ?? '')?.entry.type === 'record'
-      ? 'agent'
-      : undefined
-  }
-  return new Map([...tree.plans.values()].map((plan) => [plan.path, whose(plan)]))
-}
-
-function digestOf({ writes, renames, repositories }: FilePlan): string {
-  const written = [writes.map(({ path, before, after }) => [path, before, after]), renames, repositories]
-  return createHash('sha256').update(JSON.stringify(written)).digest('hex')
 }
 
 /** Everything about the files that a preview shows and its apply does. */
@@ -221,15 +152,20 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
   let coverage = coverageOf({ ...plan, unproven: unknown, makesAny: plan.recorded.flips.length > 0 }, history, label)
   let disagreeing = plan.missed.map(({ path }) => label(path))
   if (chatOnly) {
-    const staying = [...whole.tree.plans.values()].filter((each) => changes(each) && !whole.tree.implied.has(each.path))
-    disagreeing = [...staying.map(({ path }) => label(path)), ...moved(whole.units)]
+    disagreeing = [...shownPlans(whole.tree).map(({ path }) => label(path)), ...moved(whole.units)]
     if (disagreeing.length + unknown.length > 0)
       coverage = { verdict: 'none', reasons: [{ kind: 'chat-only', subjects: disagreeing, tools: [] }] }
   }
   const keepsConversation = options.scope === 'files' || selection.kind === 'revert'
   const owed = owedAfter(request, plan, history)
   return {
-    view: { digest: digestOf(plan), rows, units: [...plan.units], coverage, notes: notesOf(records, plan, context) },
+    view: {
+      digest: digestOf(plan),
+      rows,
+      units: [...plan.units],
+      coverage,
+      notes: notesOf(records, plan, context.running.strays, context),
+    },
     plan,
     operation: {
       ...plan.recorded,

@@ -1,6 +1,5 @@
 import { extname } from 'node:path'
 import { labelOf } from '../../platform/label.ts'
-import { ancestorsOf } from '../../platform/paths.ts'
 import { runInSlices } from '../../platform/slices.ts'
 import type { FileState, PlanOptions, Unit } from '../../protocol/index.ts'
 import type { RepositoryChange } from '../git/change.ts'
@@ -21,7 +20,9 @@ import { dependencyUnits } from './dependencies.ts'
 import { destroyedVersions, hasMoreThan, uncertainVersions } from './lost-versions.ts'
 import { type Choice, choicesIn, type PathPlan, planPath } from './path.ts'
 import type { Present } from './present.ts'
-import { type Chain, Renames, unitIdOf } from './renames.ts'
+import { renameUnits } from './rename-units.ts'
+import { Renames } from './renames.ts'
+import type { PendingPath } from './selection.ts'
 import { missedGoals } from './verdict.ts'
 import { planWrites, resultOf, type TreePlan } from './writes.ts'
 
@@ -57,6 +58,8 @@ export interface FilePlan {
   readonly units: readonly Unit[]
   readonly missed: readonly PathPlan[]
   readonly ignored: ReadonlySet<string>
+  /** The excluded paths that the selected calls changed, and did not merely move. */
+  readonly excluded: readonly string[]
   /** For the ledger. */
   readonly recorded: {
     readonly writes: readonly Write[]
@@ -66,11 +69,9 @@ export interface FilePlan {
   readonly left: PendingChanges
 }
 
-type Groups = Map<string, PendingChanges['paths'][number][]>
-
 /** A large plan takes seconds, and other sessions' calls wait for this thread. */
 function* planPaths(
-  groups: Groups,
+  groups: ReadonlyMap<string, readonly PendingPath[]>,
   present: Present,
   choose: (path: string) => Choice,
 ): Generator<void, Map<string, PathPlan>> {
@@ -83,27 +84,24 @@ function* planPaths(
   return plans
 }
 
-/** The unit of each rename. The files of one that stays are left with it. */
-function renameUnits(renames: Renames, plans: Map<string, PathPlan>, { history, root }: PlanContext): Map<Chain, Unit> {
-  const below = new Map<string, PathPlan[]>()
-  for (const plan of renames.piecemeal.length + renames.unticked.length > 0 ? plans.values() : [])
-    for (const name of [plan.path, ...ancestorsOf(plan.path)]) below.get(name)?.push(plan) ?? below.set(name, [plan])
-  const membersOf = ({ names }: Chain): PathPlan[] => names.flatMap((name) => below.get(renames.finalPath(name)) ?? [])
-  const began = ({ pending }: Chain): number => history.event(pending.at(-1)?.source ?? '')?.began ?? 0
-  const split = renames.piecemeal.filter((chain) => renames.wouldSplit(chain, membersOf(chain), began(chain)))
-  const unitOf = (chain: Chain, state: Pick<Unit, 'ticked' | 'tickable'>): [Chain, Unit] => [
-    chain,
-    { kind: 'rename', id: unitIdOf(chain), label: labelOf(root, chain.from), to: labelOf(root, chain.to), ...state },
-  ]
-  for (const chain of [...split, ...renames.unticked])
-    for (const plan of membersOf(chain)) plans.set(plan.path, { ...plan, ticked: false, unit: unitIdOf(chain) })
-  return new Map([
-    ...renames.direct
-      .filter(({ from, to }) => from !== to)
-      .map((chain) => unitOf(chain, { ticked: true, tickable: true })),
-    ...renames.unticked.map((chain) => unitOf(chain, { ticked: false, tickable: true })),
-    ...split.map((chain) => unitOf(chain, { ticked: false, tickable: false })),
-  ])
+/** The changes of the repositories as git's planner takes them, each with the pending one that it stands for. */
+function repositorySteps(
+  { paths, repositories }: PendingChanges,
+  present: Present,
+): Map<RepositoryStep, Pending<unknown>> {
+  const states = new Map(
+    repositories.length > 0 ? paths.map(({ source, path, change }) => [`${source} ${path}`, change?.after]) : [],
+  )
+  return new Map(
+    repositories.flatMap((pending) => {
+      const { change, source: id, declined } = pending
+      const wanted = (path: string): Buffer | undefined => {
+        const state = states.get(`${id} ${path}`)
+        return state?.kind === 'file' ? present.read(state.hash) : undefined
+      }
+      return change ? [[{ id, change, uncertain: change.doubt !== undefined, declined, wanted }, pending] as const] : []
+    }),
+  )
 }
 
 /** Plans the paths beside the repositories, whose units take in the files that git wrote. */
@@ -115,7 +113,7 @@ async function planTree(
 ) {
   const { history, root, present, options } = context
   const choose = choicesIn(options)
-  const stays = ({ source, path }: PendingChanges['paths'][number]): boolean =>
+  const stays = ({ source, path }: PendingPath): boolean =>
     repositories.some((repository) => repository.stays.get(source)?.has(path))
   const unitOf = new Map(
     repositories.flatMap(({ unit, brought }) =>
@@ -125,10 +123,13 @@ async function planTree(
   const groups = renames.regroup(pending.paths.filter((each) => !stays(each)))
   const plans = await runInSlices(planPaths(groups, present, (path) => choose(unitOf.get(path) ?? path)))
   for (const [path, plan] of plans) if (unitOf.has(path)) plans.set(path, { ...plan, unit: unitOf.get(path) })
-  const chains = renameUnits(renames, plans, context)
+  const chains = renameUnits(renames, plans, history, root)
   const recordedAt = (plan: PathPlan): number => history.event(plan.pending[0]?.source ?? '')?.entry.time ?? 0
   const databases = planDatabases(plans, { present, choose, recordedAt, label: (path) => labelOf(root, path) })
-  const removed = new Set(repositories.flatMap(({ removes }) => removes.map((path) => renames.finalPath(path))))
+  const removed = new Set([
+    ...repositories.flatMap(({ removes }) => removes.map((path) => renames.finalPath(path))),
+    ...renames.moves.map(({ from }) => from),
+  ])
   return { groups, chains, databases, tree: planWrites(plans.values(), present, removed) }
 }
 
@@ -163,12 +164,7 @@ function lostVersions(
 export async function planFiles(pending: PendingChanges, context: PlanContext): Promise<FilePlan> {
   const { history, root, present, options } = context
   const renames = new Renames(pending.renames, pending.paths, present, choicesIn(options))
-  const steps = new Map(
-    pending.repositories.flatMap((each) => {
-      const { change, source: id, declined } = each
-      return change ? [[{ id, change, uncertain: change.doubt !== undefined || declined }, each] as const] : []
-    }),
-  )
+  const steps = repositorySteps(pending, present)
 
   // A repository goes back only with every file that git wrote. One whose file cannot is left, and the rest planned anew.
   const blocked = new Set<string>()
@@ -191,11 +187,12 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
   const writes = [...tree.writes.values()].map((write) =>
     withTimes(write, tree.plans.get(write.path), isOutput(write.path), present),
   )
+  const excluded = context.excluded.filter((path) => !renames.carries(path))
   const dependencies = dependencyUnits({
     root,
     present,
     writes: tree.writes,
-    removed: context.excluded.filter((path) => !present.stat(renames.finalPath(path))),
+    removed: excluded.filter((path) => !present.stat(renames.finalPath(path))),
     label: (path) => labelOf(root, path),
     began: (path) => history.event(groups.get(path)?.at(-1)?.source ?? '')?.began ?? 0,
   })
@@ -215,6 +212,7 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
     units: [...repositories.flatMap(({ unit }) => unit ?? []), ...chains.values(), ...databases, ...dependencies],
     missed,
     ignored,
+    excluded,
     recorded: {
       writes: renames.recorded(tree, writes, groups),
       renames: changesIn(pending.renames.filter((each) => direct.has(each))),

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import { ancestorsOf } from '../../platform/paths.ts'
+import { ancestorsOf, isInside } from '../../platform/paths.ts'
 import { ABSENT, type FileState, sameState } from '../../protocol/index.ts'
 import { type Change, changesIn, type Pending, type Rename, type Write } from '../ledger/records.ts'
 import type { Choice, PathPlan } from './path.ts'
@@ -70,7 +70,9 @@ export class Renames {
     for (const chain of chainsOf(renames)) {
       // What the agent made and then moved is simply removed, and what the user has deleted is simply restored.
       if (this.changesAt(chain.to).at(-1)?.after.kind === 'absent' || !present.stat(chain.from)) continue
-      const { ticked = !chain.pending.some(({ declined }) => declined) } = choose(unitIdOf(chain))
+      const { all, exact, ticked: tick } = choose(unitIdOf(chain))
+      const isUncertain = chain.names.some((name) => this.changesAt(name).some(({ doubt }) => doubt))
+      const ticked = tick ?? !((isUncertain && !all) || (chain.pending.every(({ declined }) => declined) && !exact))
       if (!ticked && chain.from !== chain.to) this.unticked.push(chain)
       else if (this.isFree(chain)) this.take(chain)
       else this.piecemeal.push(chain)
@@ -131,6 +133,14 @@ export class Renames {
         action === 'gap' ||
         (before.kind === 'folder' && after.kind === 'absent' && this.present.list(path)?.some(isStranded)),
     )
+  }
+
+  /** Whether the path is, or lies in, something that was renamed, and is still there under one of its names. */
+  carries(path: string): boolean {
+    return [...this.direct, ...this.piecemeal, ...this.unticked].some(({ names }) => {
+      const name = names.find((each) => isInside(each, path))
+      return name !== undefined && names.some((other) => this.present.stat(other + path.slice(name.length)))
+    })
   }
 
   /** The name that a path has once the renames are made. */

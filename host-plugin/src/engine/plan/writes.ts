@@ -96,7 +96,7 @@ export function planWrites(
 ): TreePlan {
   const plans = sorted(planned)
   const changing = [...plans.values()].filter(changes)
-  const parents = new Set(changing.map(({ path }) => dirname(path)))
+  const parents = new Set([...changing.map(({ path }) => path), ...goingAnyway].map(dirname))
   // Such a folder is made when something needs it, and goes once nothing is left in it.
   const implied = new Set(
     changing.flatMap((plan) => (onlyComesOrGoes(plan) && parents.has(plan.path) ? plan.path : [])),
@@ -110,6 +110,11 @@ export function planWrites(
   provideFolders(work)
   openFolders(work)
   return { plans, implied, writes: sorted(writes.values()) }
+}
+
+/** The plans that are rows of the preview. */
+export function shownPlans({ plans, implied }: TreePlan): PathPlan[] {
+  return [...plans.values()].filter((plan) => changes(plan) && !implied.has(plan.path))
 }
 
 /** What the path is once the writes are made. */

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { appendFileSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs'
-import { type Desk, nth, summary, useDesks } from '../desk.ts'
+import { Agent, type Desk, nth, summary, useDesks } from '../desk.ts'
 
 const mv = (desk: Desk, from: string, to: string) => desk.agent.shell(() => renameSync(desk.path(from), desk.path(to)))
 
@@ -75,6 +75,15 @@ describe('a rename', () => {
     assert.deepEqual([summary(view), desk.tree()], [['Rename new back to old', 'partial unit'], moved])
   })
 
+  it("waits for a tick where it may not be the agent's", async () => {
+    const desk = await open({ 'old/a': 'a' })
+    await mv(desk, 'old', 'new')
+    const fork = new Agent(desk, { parentId: desk.agent.ref.id, time: Date.now() })
+    fork.messages.push(...desk.agent.messages)
+    assert.deepEqual(summary(await fork.plan()), ['Rename new back to old', 'partial unit'])
+    assert.deepEqual([summary(await fork.recall(0, { all: true })).at(-1), desk.texts()], ['full', { 'old/a': 'a' }])
+  })
+
   it('goes back file by file where its old name is taken', async () => {
     const desk = await open({ 'old/a': 'a' })
     await mv(desk, 'old', 'new')
@@ -93,7 +102,7 @@ describe('a rename', () => {
       await mv(desk, 'old', 'new')
       desk.write({ 'old/mine': 'mine' })
       const present = desk.tree()
-      assert.match(summary(await desk.agent.recall()).join('\n'), /^new stays: it was old.*\nnone unit$/)
+      assert.match(summary(await desk.agent.recall()).join('\n'), /^new stays: it was old.*\npartial unit$/)
       assert.deepEqual(desk.tree(), present)
       rmSync(desk.path('old'), { recursive: true })
       assert.deepEqual([summary(await desk.agent.recall()), desk.tree()], [['Rename new back to old', 'full'], before])
