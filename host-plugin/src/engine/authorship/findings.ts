@@ -36,6 +36,7 @@ export class Findings {
         time: Date.now(),
         anchor,
         tool,
+        window: window.id,
         changes,
         repositories: unlessEmpty(repositories),
         ...(finished.includes(window) && closing(window, ledgers)),

@@ -62,6 +62,8 @@ export interface ChangeRecord {
   readonly anchor: string
   readonly tool: string
   readonly changes: readonly Change[]
+  /** The opening that it belongs to. A window's files and its repositories are in different records. */
+  readonly window?: string
   /** The opening all of whose changes are now recorded. */
   readonly closes?: string
   /** The calls all of whose changes are now recorded, each as its `callKey`. */
@@ -93,6 +95,8 @@ export interface Pending<T> {
   readonly flips: readonly Flip[]
   /** The id of the record or the operation that it comes from. */
   readonly source: string
+  /** The same for all that one call or one operation did, which may stand in several records. */
+  readonly window: string
   /** Higher ones are made first. It is negative for one that an earlier move left undone. */
   readonly order: number
   /** The user unticked it when it was first offered. */

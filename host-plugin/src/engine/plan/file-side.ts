@@ -116,6 +116,12 @@ function flipsWith({ tree, recorded }: FilePlan, later: LaterWork, { exact }: Pl
   return [...new Map([...recorded.flips, ...lost])]
 }
 
+/** The row of a unit that the user merely unticked says what it would do, which the model must not take for a task. */
+function adviceFor(unit: Unit): string[] {
+  const isHindered = unit.kind === 'rename' ? !unit.tickable : unit.left !== undefined
+  return isHindered ? [unitText('en', { ...unit, tickable: false })] : []
+}
+
 /** Everything about the files that a preview shows and its apply does. */
 export async function planFileSide(request: FileRequest, context: FileContext): Promise<FileSide> {
   const { reach: selection, options, remote } = request
@@ -178,7 +184,7 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
       disagreeing: keepsConversation ? written : unique([...disagreeing, ...drifted.map(label)]),
       written,
       incomplete: !keepsConversation && unknown.length > 0,
-      advice: plan.units.flatMap((unit) => (unit.ticked ? [] : unitText('en', unit))),
+      advice: plan.units.flatMap((unit) => adviceFor(unit)),
     },
   }
 }

@@ -41,5 +41,5 @@ export function narrowToHunk(
   if (old?.equals(wanted)) return whole
   const change = { path, before: after, after: { ...after, hash: bytes.keep(wanted), size: wanted.length }, doubt }
   const flips: Flip[] = [[`${id}/${line}`, true]]
-  return { paths: [{ path, change, flips, source: id, order: 0 }], renames: [], repositories: [] }
+  return { paths: [{ path, change, flips, source: id, window: id, order: 0 }], renames: [], repositories: [] }
 }

@@ -103,5 +103,5 @@ export function planPath(
 /** The plan that makes a path `after`, whatever it is now. */
 export function planExactly(path: string, after: FileState, present: Present): PathPlan | undefined {
   const change = { path, before: present.look(path), after }
-  return planPath(path, [{ change, flips: [], source: '', order: 0 }], present, {})
+  return planPath(path, [{ change, flips: [], source: '', window: '', order: 0 }], present, {})
 }

@@ -90,11 +90,11 @@ function repositorySteps(
   present: Present,
 ): Map<RepositoryStep, Pending<unknown>> {
   const states = new Map(
-    repositories.length > 0 ? paths.map(({ source, path, change }) => [`${source} ${path}`, change?.after]) : [],
+    repositories.length > 0 ? paths.map(({ window, path, change }) => [`${window} ${path}`, change?.after]) : [],
   )
   return new Map(
     repositories.flatMap((pending) => {
-      const { change, source: id, declined } = pending
+      const { change, window: id, declined } = pending
       const wanted = (path: string): Buffer | undefined => {
         const state = states.get(`${id} ${path}`)
         return state?.kind === 'file' ? present.read(state.hash) : undefined
@@ -113,8 +113,8 @@ async function planTree(
 ) {
   const { history, root, present, options } = context
   const choose = choicesIn(options)
-  const stays = ({ source, path }: PendingPath): boolean =>
-    repositories.some((repository) => repository.stays.get(source)?.has(path))
+  const stays = ({ window, path }: PendingPath): boolean =>
+    repositories.some((repository) => repository.stays.get(window)?.has(path))
   const unitOf = new Map(
     repositories.flatMap(({ unit, brought }) =>
       unit ? brought.map((path) => [renames.finalPath(path), unit.id] as const) : [],

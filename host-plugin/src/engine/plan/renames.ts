@@ -92,8 +92,11 @@ export class Renames {
       const chain = this.chainOf(path)?.chain
       if (!chain) continue
       // Within one call, the file leaves its new name before it arrives at its old one.
-      const arrives = ({ change }: PendingPath): number => Number(change?.before.kind === 'absent')
-      const ordered = group.toSorted((a, b) => b.order - a.order || arrives(a) - arrives(b))
+      const arrives = ({ path: name, window }: PendingPath): number =>
+        chain.pending.findLastIndex((each) => each.window === window && each.change && isInside(each.change.to, name))
+      const orders = new Map(group.map(({ window, order }) => [window, order]))
+      const orderOf = ({ window }: PendingPath): number => orders.get(window) ?? 0
+      const ordered = group.toSorted((a, b) => orderOf(b) - orderOf(a) || arrives(a) - arrives(b))
       groups.set(
         path,
         ordered.map((pending) => ({ ...pending, change: this.carried(chain, pending) })),
@@ -189,10 +192,10 @@ export class Renames {
     }
   }
 
-  private carried(chain: Chain, { change, source }: PendingPath): Change | undefined {
-    const { from, to } = chain.pending.find((pending) => pending.source === source)?.change ?? {}
+  private carried(chain: Chain, { change, window }: PendingPath): Change | undefined {
+    const { from, to } = chain.pending.find((pending) => pending.window === window)?.change ?? {}
     const isSeen = (name: string | undefined): boolean =>
-      name === undefined || (this.byPath.get(name) ?? []).some((pending) => pending.source === source)
+      name === undefined || (this.byPath.get(name) ?? []).some((pending) => pending.window === window)
     // The scans cover only one of the two names, as with `.git`, so the files that seem to come or go merely moved.
     if (!change || !isSeen(from) || !isSeen(to)) return undefined
     return { ...change, before: withoutCtime(change.before), after: withoutCtime(change.after) }

@@ -51,8 +51,9 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
   const find = lookUp(history, kind)
   const add = ({ entry, order }: Event, key: string, back: Pick<Pending<T>, 'change' | 'flips'>[]): void => {
     const isStart = stretch.withOperations && order === stretch.start
+    const window = (entry.type === 'record' && entry.window) || entry.id
     if (!hops.has(key)) hops.set(key, [])
-    hops.get(key)?.push({ isStart, back: back.map((each) => ({ ...each, source: entry.id, order })) })
+    hops.get(key)?.push({ isStart, back: back.map((each) => ({ ...each, source: entry.id, window, order })) })
   }
   for (const event of history.events.slice(stretch.start)) {
     const { entry } = event
