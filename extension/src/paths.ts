@@ -1,30 +1,10 @@
-import { realpath, rename } from 'node:fs/promises'
+import { realpath } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
+import { isMissing } from '../../host-plugin/src/platform/errno.ts'
 import { IS_WINDOWS } from '../../host-plugin/src/platform/system.ts'
 
 /** For `rm`. On Windows a virus scanner may hold a file for a moment. */
 export const REMOVE_ALL = { recursive: true, force: true, maxRetries: 5 }
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(String(error.code))
-}
-
-export function isMissing(error: unknown): boolean {
-  return hasCode(error, 'ENOENT', 'ENOTDIR')
-}
-
-/** On Windows a virus scanner holds a fresh file for a moment, and renaming it or its folder fails meanwhile. */
-export async function renameWithRetries(from: string, to: string): Promise<void> {
-  for (let wait = 10; ; wait *= 2) {
-    try {
-      return await rename(from, to)
-    } catch (error) {
-      if (wait > 3000 || !hasCode(error, 'EPERM', 'EACCES', 'EBUSY')) throw error
-      await sleep(wait)
-    }
-  }
-}
 
 /** The result of `read`, or undefined where its path does not exist. Any other failure stays one. */
 export async function unlessMissing<T>(read: Promise<T>): Promise<T | undefined> {

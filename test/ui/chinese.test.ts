@@ -41,6 +41,7 @@ describe('the installed extension in Chinese', () => {
     await ui.pressInTitle(ui.preview, '停止并撤回', ui.tab('草稿 - 一直运行'))
 
     session.write({ '新文件/占用': '' })
+    await ui.showQuarantine()
     const refusal = ui.page.locator('.notification-toast', { has: ui.page.locator('.codicon-error') })
     await ui.press(ui.row(ui.quarantine, '新文件'), '放回', refusal)
     const text = await refusal.locator('.notification-list-item-message').innerText()

@@ -64,6 +64,13 @@ export class Workbench {
     return this.pane(/^(Quarantine|隔离区)$/)
   }
 
+  /** The view starts collapsed, which leaves the room to the conversation. */
+  async showQuarantine(shown = true): Promise<void> {
+    const header = this.quarantine.locator('.pane-header')
+    const effect = this.quarantine.locator(`.pane-header[aria-expanded="${shown}"]`)
+    if (!(await effect.isVisible())) await this.click(header.locator('.title'), effect)
+  }
+
   /** The topmost row with this text. The editor keeps rows in the order in which it drew them, so give unique text. */
   row(pane: Locator, text: string | RegExp): Locator {
     return pane.locator('.monaco-list-row').filter({ hasText: text }).first()
@@ -196,6 +203,7 @@ export class Workbench {
     if (test?.state === 'failed') await screenshot(this.page, `failed-${test.title.replace(/\W+/g, '-')}`)
     if (await this.dialog.isVisible()) await this.answer('Cancel')
     if (await this.preview.isVisible()) await this.run('DSH: Cancel preview')
+    await this.showQuarantine(false)
     const tabs = this.page.locator('.tabs-container .tab')
     for (let count = await tabs.count(); count > 0; count = await tabs.count()) {
       await this.run('View: Revert and Close Editor')

@@ -33,6 +33,7 @@ describe('a workspace of two folders, in Restricted Mode', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'first\n2\n3\n4\nlast-typed\n' })
 
     await ui.tab('Draft - in web').waitFor()
+    await ui.showQuarantine()
     await ui.press(ui.row(ui.quarantine, 'a.txt'), 'Compare with the current file', ui.line('agent', 'original'))
     await ui.line('first', 'modified').waitFor()
     await screenshot(ui.page, 'ui-restricted')

@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { isMissing } from '../paths.ts'
+import { isMissing } from '../../../host-plugin/src/platform/errno.ts'
 import { batch } from '../timing.ts'
 
 /**

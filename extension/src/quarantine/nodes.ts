@@ -27,7 +27,10 @@ export interface QuarantineNode {
   children?: QuarantineNode[]
 }
 
-/** `slots` are newest first, and so is each level. Only the newest of each starts expanded. */
+/**
+ * `slots` are newest first, and so is each level. Only the newest of each is expanded. The editor takes the expansion
+ * only from a row that is new to it, so that is part of a row's id.
+ */
 export function quarantineNodes(slots: QuarantineSlot[]): QuarantineNode[] {
   return [...new Set(slots.map(({ sessionId }) => sessionId))].map((sessionId, index) => {
     const own = slots.filter((slot) => slot.sessionId === sessionId)
@@ -41,7 +44,7 @@ export function quarantineNodes(slots: QuarantineSlot[]): QuarantineNode[] {
       context: 'group',
       expanded: index === 0,
     })
-    item.id = sessionId
+    item.id = `${sessionId}/${index === 0}`
     return { sessionId, origin, files, item, children: own.map(slotNode) }
   })
 }
@@ -58,7 +61,6 @@ function slotNode(slot: QuarantineSlot, index: number): QuarantineNode {
     context: 'group',
     expanded,
   })
-  // The editor takes the expansion only from a row that is new to it, and an operation closes when the next one comes.
   item.id = `${sessionId}/${slot.slot}/${expanded}`
   const ref = { sessionId, slot: slot.slot, origin }
   // A slot can hold two versions of one path, so its files are told apart by their names.
@@ -71,13 +73,19 @@ type Listed = QuarantinedFile & { file: QuarantinedFile }
 function treeNode(ref: Pick<QuarantineNode, 'sessionId' | 'slot' | 'origin'>, node: FileNode<Listed>): QuarantineNode {
   const files = node.files.map(({ file }) => file)
   const file = node.kind === 'file' ? files[0] : undefined
-  const item = file
-    ? fileRow(node.name, file, {
-        description: dotted(versionText(locale, file), file.kind === 'link' ? l10n.t('symlink') : sizeText(file.size)),
-        context: 'file',
-        open: ['openQuarantined', { ...ref, file }],
-      })
-    : folderRow(node, { description: amountText(locale, files) })
+  const item = file ? fileItem(ref, node.name, file) : folderRow(node, { description: amountText(locale, files) })
   item.id = `${ref.sessionId}/${ref.slot}/${node.id}`
   return { ...ref, file, files, item, children: node.children.map((child) => treeNode(ref, child)) }
+}
+
+function fileItem(ref: object, name: string, file: QuarantinedFile): TreeItem {
+  if (file.kind === 'repository') {
+    const description = dotted(l10n.t('a repository, which Undo brings back'), sizeText(file.size))
+    return fileRow(name, file, { description, folder: true, context: 'group' })
+  }
+  return fileRow(name, file, {
+    description: dotted(versionText(locale, file), file.kind === 'link' ? l10n.t('symlink') : sizeText(file.size)),
+    context: 'file',
+    open: ['openQuarantined', { ...ref, file }],
+  })
 }

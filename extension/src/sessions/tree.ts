@@ -133,7 +133,9 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
       draft,
       text: await this.drafts.text(draft),
     }))
-    const rows = [...inOneRow(session, await Promise.all(drafts)), ...conversation(session, shown.view)]
+    // The row of a paused conversation opens a correction that is still empty.
+    const written = (await Promise.all(drafts)).filter(({ draft, text }) => draft.step === undefined || text !== '')
+    const rows = [...inOneRow(session, written), ...conversation(session, shown.view)]
     return rows.length > 0 ? rows : [{ ...child(session, 'notice', 'empty'), text: l10n.t('No messages yet') }]
   }
 

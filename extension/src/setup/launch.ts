@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { parseArgs } from 'node:util'
-import { hasCode } from '../paths.ts'
+import { codeOf } from '../../../host-plugin/src/platform/errno.ts'
 
 /** What DSH does with the arguments of "Start DSH". */
 export interface Launch {
@@ -31,6 +31,6 @@ export async function portIsTaken({ address }: Launch): Promise<boolean> {
     await once(server.close(), 'close')
     return false
   } catch (error) {
-    return hasCode(error, 'EADDRINUSE')
+    return codeOf(error) === 'EADDRINUSE'
   }
 }

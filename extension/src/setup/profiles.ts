@@ -1,8 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto'
+import { renameSync } from 'node:fs'
 import { cp, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import * as z from 'zod/mini'
-import { REMOVE_ALL, renameWithRetries, unlessMissing } from '../paths.ts'
+import { whileLocked } from '../../../host-plugin/src/platform/durable.ts'
+import { REMOVE_ALL, unlessMissing } from '../paths.ts'
 import { messageOf, PACKAGE_NAME } from '../protocol.ts'
 
 // An install writes what `dsh plugin add <tarball>` would, without pnpm: the package in the profile's node_modules,
@@ -92,6 +94,10 @@ export async function removePlugin(profile: string): Promise<void> {
   await removeTarballs(profile)
 }
 
+function rename(from: string, to: string): Promise<void> {
+  return whileLocked(() => renameSync(from, to))
+}
+
 function packageFolder(profile: string): string {
   return join(profile, 'node_modules', PACKAGE_NAME)
 }
@@ -102,9 +108,9 @@ async function replaceFolder(target: string, source: string): Promise<void> {
   await mkdir(scratch, { recursive: true })
   try {
     await cp(source, join(scratch, 'new'), { recursive: true })
-    await unlessMissing(renameWithRetries(target, join(scratch, 'old')))
-    await renameWithRetries(join(scratch, 'new'), target).catch(async (error) => {
-      await unlessMissing(renameWithRetries(join(scratch, 'old'), target))
+    await unlessMissing(rename(target, join(scratch, 'old')))
+    await rename(join(scratch, 'new'), target).catch(async (error) => {
+      await unlessMissing(rename(join(scratch, 'old'), target))
       throw error
     })
   } finally {
@@ -145,5 +151,5 @@ async function writeManifest(
   const next = { ...manifest, dependencies, dsh: { ...manifest.dsh, profile: { ...manifest.dsh?.profile, bundles } } }
   const temporary = join(profile, `.package-${randomUUID()}.json`)
   await writeFile(temporary, `${JSON.stringify(next, undefined, 2)}\n`)
-  await renameWithRetries(temporary, join(profile, 'package.json'))
+  await rename(temporary, join(profile, 'package.json'))
 }

@@ -113,7 +113,7 @@ export function clarityCases(shared: UiRig): void {
     rig.model.script(say('A report that is far longer than the message. '.repeat(20)))
     await ui.menu(ui.row(ui.sessions, 'too short to fold'), 'Fold from here')
     await ui.page.getByPlaceholder('What must the report keep?').press('Enter')
-    assert.doesNotMatch(await (await ui.notification(/nothing (to fold|was folded)/i)).innerText(), /with the task/i)
+    assert.doesNotMatch(await (await ui.notification('too short to fold: ')).innerText(), /with the task/i)
   })
 
   it('does not call a session idle while its job runs', async () => {

@@ -27,7 +27,9 @@ export function partCases(shared: UiRig): void {
     await screenshot(ui.page, 'ui-paused')
     await ui.page.keyboard.insertText('leave that file alone')
     await ui.page.keyboard.press('ControlOrMeta+Enter')
-    const { chat } = await until('the correction', () => rig.model.requests.find(({ raw }) => raw.includes('alone')))
+    const { chat } = await until('the correction', () =>
+      rig.model.requests.find(({ chat }) => chat.includes('file alone')),
+    )
     assert.match(chat, /work in steps.*echo good.*leave that file alone/)
     assert.doesNotMatch(chat, /echo bad/)
     await session.idle()

@@ -130,6 +130,7 @@ export function recallCases(shared: UiRig): void {
         slot.sessionId === session.id ? slot.files.map(({ label }) => label) : [],
       )
 
+    await ui.showQuarantine()
     await ui.click(ui.row(ui.quarantine, 'one.txt'), ui.line('first'))
     await ui.row(ui.quarantine, /make two.*2 files · 13 B/).waitFor()
     await ui.row(ui.quarantine, /one\.txt.*agent/).waitFor()
@@ -270,7 +271,7 @@ export function recallCases(shared: UiRig): void {
     await showsPlainly(ui.toast('Recalled'))
     await showsPlainly(ui.line('**b**'))
     await showsPlainly(ui.page.locator('.codelens-decoration'), '$(zap) [t](command:a.b)')
-    await showsPlainly(ui.row(ui.sessions, 'Recalled: '))
+    await showsPlainly(ui.row(ui.sessions, 'Recalled: '), '**b** $(zap) [run](command:')
     await screenshot(ui.page, 'ui-plain-text')
   })
 }

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
-import { linkSync, mkdirSync, promises, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { syncBuiltinESMExports } from 'node:module'
+import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { watchFolder } from '../../../extension/src/host/watch.ts'
 import { type Launch, parseLaunch } from '../../../extension/src/setup/launch.ts'
@@ -91,23 +90,6 @@ describe('installing the plugin without pnpm', () => {
     linkSync(join(profile, 'node_modules', 'dsh-rewind-host', 'package.json'), stored)
     await installPlugin(profile, bundle('2.0.0'))
     assert.match(readFileSync(stored, 'utf8'), /1\.0\.0/)
-  })
-
-  it('waits for a virus scanner that holds each file for a moment', async () => {
-    const { home, profile } = homeWith(JSON.stringify(manifest))
-    const { rename } = promises
-    let calls = 0
-    promises.rename = (from, to) =>
-      ++calls % 3 === 0 ? rename(from, to) : Promise.reject(Object.assign(new Error('held'), { code: 'EPERM' }))
-    syncBuiltinESMExports()
-    try {
-      await installPlugin(profile, bundle('1.0.0'))
-    } finally {
-      promises.rename = rename
-      syncBuiltinESMExports()
-    }
-    assert.ok(calls > 3)
-    assert.equal((await listProfiles(home))[0]?.installed, '1.0.0')
   })
 
   it('names a damaged manifest and changes nothing', async () => {
