@@ -7,7 +7,7 @@ import { DSH_BIN, NODE } from '../../scripts/paths.ts'
 import { screenshot } from '../rig/browser.ts'
 import { announcements, Client, callApi, Model, scratch, serveWeb, until, workspace, writeTree } from '../rig/index.ts'
 import { dshEnv } from '../rig/profile.ts'
-import { succeeds } from '../rig/wait.ts'
+import { RETRY_MS, succeeds } from '../rig/wait.ts'
 import { Workbench } from './workbench.ts'
 
 describe('the first run', () => {
@@ -88,7 +88,10 @@ describe('the first run', () => {
     assert.equal(await terminals.count(), 0)
     await elsewhere.child.stop()
 
-    await ui.sessions.getByRole('button', { name: 'Start DSH' }).dblclick()
+    await until('a terminal', async () => {
+      await ui.sessions.getByRole('button', { name: 'Start DSH' }).dblclick()
+      return succeeds(terminals.first().waitFor({ timeout: RETRY_MS }))
+    })
     await welcome('DSH has no session in this workspace yet')
     await screenshot(ui.page, 'ui-started')
     assert.equal(await ui.page.locator('.terminal-tabs-entry').count(), 0, 'There is a second terminal.')

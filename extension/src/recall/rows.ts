@@ -82,7 +82,7 @@ function itemOf(model: PreviewRow, unsavedMark: string | false): TreeItem {
   const { kind, name, size, reason, advice, badge, unit, files, open } = model
   const [file] = files
   if (kind === 'file' && file) {
-    const next = advice && file.sides ? l10n.t('It stays. Resolve it, or tick it to restore it whole.') : advice
+    const next = advice && file.sides ? l10n.t('resolve it, or tick it') : advice
     return fileRow(name, file, {
       badge,
       folder: [file.before.kind, file.after.kind].includes('folder'),

@@ -223,7 +223,8 @@ function landmarkItem(node: LandmarkNode): TreeItem {
 function fileItem(node: FileNode): TreeItem {
   const { file, name } = node
   const { before, after, lines, doubt } = file
-  const mayHaveHunks = before.kind === 'file' && after.kind === 'file' && lines && lines.added + lines.removed > 1
+  const mayHaveHunks =
+    before.kind === 'file' && after.kind === 'file' && lines && Math.max(lines.added, lines.removed) > 1
   return fileRow(name, file, {
     badge: statusLetter(file),
     folder: [before.kind, after.kind].includes('folder'),

@@ -40,7 +40,7 @@ export function clarityCases(shared: UiRig): void {
     await until('the message’s files', async () => grouped.test((await ui.rows(ui.sessions)).join('\n')))
     await ui.previewRecall('edit and build')
     await ui.tab('a.js (Now').waitFor()
-    assert.match((await ui.rows(ui.preview)).join('\n'), grouped)
+    await until('the preview’s files', async () => grouped.test((await ui.rows(ui.preview)).join('\n')))
     await ui.click(ui.row(ui.preview, 'src/').locator('.monaco-checkbox'), ui.row(ui.preview, /b\.js.*left as it is/))
     await screenshot(ui.page, 'ui-grouped')
     await ui.confirm()

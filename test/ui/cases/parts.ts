@@ -78,7 +78,7 @@ export function partCases(shared: UiRig): void {
     session.write(mine)
     await ui.previewRecall('clash here')
     const result = ui.page.locator('.merge-editor .code-view.result')
-    await ui.press(ui.row(ui.preview, 'a.txt'), 'Resolve…', result)
+    await ui.press(ui.row(ui.preview, /^a\.txt/), 'Resolve…', result)
     await result.locator('.view-line', { hasText: /^line.2$/ }).waitFor()
     await result.locator('.view-line', { hasText: 'mine' }).click()
     await ui.page.keyboard.press('End')

@@ -89,7 +89,7 @@ export function recallCases(shared: UiRig): void {
     const script = `printf '${lines({ 2: 'agent' })}' > merged.txt; echo c1 > clash.txt; echo k1 > kept.txt; echo l1 > late.txt`
     await session.turn('touch four', bash(script), say('Done.'))
     session.write({ 'merged.txt': lines({ 2: 'agent', 11: 'mine' }), 'clash.txt': 'my clash\n' })
-    const box = (name: string) => ui.row(ui.preview, name).locator('.monaco-checkbox')
+    const box = (name: string) => ui.row(ui.preview, new RegExp(`^${name}`)).locator('.monaco-checkbox')
 
     await ui.previewRecall('touch four')
     await ui.click(ui.row(ui.preview, 'Conversation only'), ui.row(ui.preview, 'The files stay as they are'))
