@@ -163,6 +163,13 @@ export function isModeOnly({ before, after }: Write): boolean {
   return before.kind === 'folder' && after.kind === 'folder'
 }
 
+/** Leaves out the changes that were applied and then reverted, or the other way round. */
+export function netFlips(flips: readonly Flip[]): Flip[] {
+  const net = new Map<string, boolean>()
+  for (const [id, on] of flips) if (!net.delete(id)) net.set(id, on)
+  return [...net]
+}
+
 /** The changes among `pending` that touch more than the ledger. */
 export function changesIn<T>(pending: readonly Pending<T>[] = []): T[] {
   return pending.flatMap(({ change }) => (change ? [change] : []))

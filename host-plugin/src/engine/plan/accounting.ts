@@ -1,6 +1,6 @@
 import { type PlanOptions, sameState, type Unit } from '../../protocol/index.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
-import type { Flip, Pending, PendingChanges } from '../ledger/records.ts'
+import { type Flip, netFlips, type Pending, type PendingChanges } from '../ledger/records.ts'
 import type { Chain } from './renames.ts'
 import { mapPending, type PendingPath } from './selection.ts'
 import { resultOf, type TreePlan } from './writes.ts'
@@ -11,13 +11,15 @@ interface Planned {
   readonly tree: TreePlan
   readonly chains: ReadonlyMap<Chain, Unit>
   readonly repositories: readonly RepositoryPlan[]
+  /** The paths whose later changes go too, with all their changes. */
+  readonly swept: ReadonlyMap<string, readonly Pending<unknown>[]>
   readonly steps: ReadonlyMap<RepositoryStep, Pending<unknown>>
 }
 
 /** Tells the changes that a plan makes from those that it leaves, for the ledger. The verdict does not rest on this. */
 export function account(
   pending: PendingChanges,
-  { groups, tree, chains, repositories, steps }: Planned,
+  { groups, tree, chains, repositories, steps, swept }: Planned,
   { untick = [], keepGit }: PlanOptions,
 ): { flips: Flip[]; left: PendingChanges } {
   const unticked = new Set(untick)
@@ -44,9 +46,10 @@ export function account(
         own.flatMap((step) => steps.get(step) ?? []),
         keepGit === true || unticked.has(unit.id),
       )
-  const all = [...pending.paths, ...pending.renames, ...pending.repositories]
+  const paths = [...pending.paths.filter(({ path }) => !swept.has(path)), ...[...swept.values()].flat()]
+  const all = [...paths, ...pending.renames, ...pending.repositories]
   return {
-    flips: all.flatMap(({ flips }) => (left.has(flips) ? [] : flips)),
+    flips: netFlips(all.flatMap(({ flips }) => (left.has(flips) ? [] : flips))),
     left: mapPending(pending, (list) =>
       list.flatMap((each) =>
         left.has(each.flips) && !needless.has(each.flips)

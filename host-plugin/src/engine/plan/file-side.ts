@@ -27,7 +27,7 @@ import {
   withLaterWork,
 } from './selection.ts'
 import { coverageOf, unique, unproven } from './verdict.ts'
-import { digestOf, type LaterWork, notesOf, rowsOf, type ViewContext, whoseVersions } from './view.ts'
+import { digestOf, notesOf, rowsOf, type ViewContext, whoseVersions } from './view.ts'
 import { shownPlans } from './writes.ts'
 
 export interface FileRequest {
@@ -66,7 +66,7 @@ export interface FileSide {
   }
 }
 
-export interface FileContext extends Omit<PlanContext, 'options' | 'excluded'>, ViewContext {
+export interface FileContext extends Omit<PlanContext, 'options' | 'excluded' | 'later'>, ViewContext {
   /** The identity of the folder that is at the session's path now. */
   readonly folder: string
   /** The openings and the processes that the session has left running. */
@@ -107,15 +107,6 @@ function owedAfter(
   return mapPending(owedBefore(history), (list) => list.filter(({ flips }) => !flips.some(([id]) => flipped.has(id))))
 }
 
-/** A path that a revert restores whole loses the later work in it too, and the ledger must know. */
-function flipsWith({ tree, recorded }: FilePlan, later: LaterWork, { exact }: PlanOptions): Operation['flips'] {
-  const forced = [...tree.plans.values()].filter(
-    ({ path, action, unit }) => tree.writes.has(path) && (exact || unit || action === 'conflict'),
-  )
-  const lost = forced.flatMap(({ path }) => later.get(path) ?? []).flatMap(({ flips }) => flips)
-  return [...new Map([...recorded.flips, ...lost])]
-}
-
 /** The row of a unit that the user merely unticked says what it would do, which the model must not take for a task. */
 function adviceFor(unit: Unit): string[] {
   const isHindered = unit.kind === 'rename' ? !unit.tickable : unit.left !== undefined
@@ -142,9 +133,9 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
   const excluded = goesBack ? unique(records.flatMap((record) => record.excluded ?? [])) : []
   if (options.scope !== 'chat') assertSameFolder(pending, context)
 
-  const whole = await planFiles(pending, { ...context, options, excluded })
+  const whole = await planFiles(pending, { ...context, options, excluded, later })
   const chatOnly = options.scope === 'chat'
-  const plan = chatOnly ? await planFiles(NOTHING, { ...context, options, excluded: [] }) : whole
+  const plan = chatOnly ? await planFiles(NOTHING, { ...context, options, excluded: [], later }) : whole
   const rows = rowsOf(plan, later, context)
   const moved = (units: readonly Unit[]): string[] =>
     units.flatMap((unit) =>
@@ -175,7 +166,6 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
     plan,
     operation: {
       ...plan.recorded,
-      flips: flipsWith(plan, later, options),
       repositories: plan.repositories,
       owed: Object.values(owed).some((list) => list.length > 0) ? owed : undefined,
     },

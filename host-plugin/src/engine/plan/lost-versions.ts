@@ -1,8 +1,9 @@
 import { type FileState, sameState } from '../../protocol/index.ts'
 import type { Change } from '../ledger/records.ts'
 import { decode, MAX_TEXT_BYTES } from './diff.ts'
-import type { Leg } from './goal.ts'
-import type { Bytes } from './present.ts'
+import { type Leg, legsOf } from './goal.ts'
+import type { PathPlan } from './path.ts'
+import type { Bytes, Present } from './present.ts'
 
 // The user may write a file, and the agent then overwrite or delete it. That version is on no disk any more, only in
 // the store, and a move that takes the agent's work back must not be the end of it.
@@ -45,14 +46,30 @@ export function destroyedVersions(legs: readonly Leg[], kept: readonly FileState
 }
 
 /** An uncertain change may be the user's too, and what it left may be gone. A process's log and a fork's past are not. */
-export function uncertainVersions(
-  changes: readonly Change[],
-  kept: () => readonly FileState[],
-  bytes: Bytes,
-): FileState[] {
+function uncertainVersions(changes: readonly Change[], kept: () => readonly FileState[], bytes: Bytes): FileState[] {
   const lost: FileState[] = []
   for (const { before, after, doubt } of changes)
     if (doubt && doubt !== 'background' && doubt !== 'fork' && hasMoreThan(before, [after, ...kept(), ...lost], bytes))
       lost.push(before)
   return lost
+}
+
+/** The versions of a path that would be nowhere once a move has taken these changes back and made it `result`. */
+export function lostVersions(
+  path: string,
+  changes: readonly Change[],
+  plan: Pick<PathPlan, 'action' | 'ticked' | 'goal'> | undefined,
+  result: FileState | undefined,
+  present: Present,
+): FileState[] {
+  if (plan?.action === 'uncertain' && !plan.ticked) return []
+  const kept = (): FileState[] => [present.look(path), ...(result ? [result] : [])]
+  const versions = [
+    ...(plan ? destroyedVersions(legsOf(changes), kept(), present) : []),
+    ...uncertainVersions(changes, kept, present),
+  ]
+  // No row offers the path as it began, as a conflict's does.
+  if (plan?.action === 'rescue' && hasMoreThan(plan.goal.earlier, [...kept(), ...versions], present))
+    versions.push(plan.goal.earlier)
+  return versions.filter((state) => state.kind !== 'file' || present.has(state.hash))
 }

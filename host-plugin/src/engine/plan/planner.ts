@@ -17,7 +17,7 @@ import {
 import { account } from './accounting.ts'
 import { planDatabases } from './databases.ts'
 import { dependencyUnits } from './dependencies.ts'
-import { destroyedVersions, hasMoreThan, uncertainVersions } from './lost-versions.ts'
+import { lostVersions } from './lost-versions.ts'
 import { type Choice, choicesIn, type PathPlan, planPath } from './path.ts'
 import type { Present } from './present.ts'
 import { renameUnits } from './rename-units.ts'
@@ -29,6 +29,9 @@ import { planWrites, resultOf, type TreePlan } from './writes.ts'
 /** A compiler's output, also where no git repository says so. */
 const OBJECT_FILES = new Set(['.o', '.obj', '.class'])
 
+/** For a revert: the changes of each path from the selected ones on. */
+export type LaterWork = ReadonlyMap<string, readonly Pending<Change>[]>
+
 export interface PlanContext {
   readonly history: History
   /** The real path of the session's folder. */
@@ -37,6 +40,7 @@ export interface PlanContext {
   readonly present: Present
   /** The excluded paths that the selected calls changed. */
   readonly excluded: readonly string[]
+  readonly later: LaterWork
   planRepositories(
     steps: readonly RepositoryStep[],
     renames: readonly Rename[],
@@ -140,26 +144,6 @@ function withTimes(write: Write, plan: PathPlan | undefined, isOutput: boolean, 
   return { ...write, mtime, earlierMtime }
 }
 
-/** The versions of a path that would be nowhere once the move is made. */
-function lostVersions(
-  path: string,
-  pending: readonly Pending<Change>[],
-  tree: TreePlan,
-  present: Present,
-): FilePlan['rescued'] {
-  const plan = tree.plans.get(path)
-  if (plan?.action === 'uncertain' && !plan.ticked) return []
-  const kept = (): FileState[] => (plan ? [plan.before, resultOf(tree, plan)] : [present.look(path)])
-  const versions = [
-    ...destroyedVersions(plan?.goal.legs ?? [], plan ? kept() : [], present),
-    ...uncertainVersions(changesIn(pending), kept, present),
-  ]
-  // No row offers the path as it began, as a conflict's does.
-  if (plan?.action === 'rescue' && hasMoreThan(plan.goal.earlier, [...kept(), ...versions], present))
-    versions.push(plan.goal.earlier)
-  return versions.flatMap((state) => (state.kind === 'file' && !present.has(state.hash) ? [] : { path, state }))
-}
-
 /** Works out what the pending changes make of the files as they are now. */
 export async function planFiles(pending: PendingChanges, context: PlanContext): Promise<FilePlan> {
   const { history, root, present, options } = context
@@ -196,11 +180,27 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
     label: (path) => labelOf(root, path),
     began: (path) => history.event(groups.get(path)?.at(-1)?.source ?? '')?.began ?? 0,
   })
-  const rescued = [...groups].flatMap(([path, group]) =>
-    databases.some(({ id }) => id === tree.plans.get(path)?.unit) ? [] : lostVersions(path, group, tree, present),
+  // A path that a revert restores whole loses the later work in it too.
+  const swept = new Map(
+    [...context.later].filter(([path]) => {
+      const plan = tree.plans.get(path)
+      return tree.writes.has(path) && (options.exact || plan?.unit || plan?.action === 'conflict')
+    }),
   )
+  const rescued = [...groups].flatMap(([path, group]) => {
+    const plan = tree.plans.get(path)
+    if (databases.some(({ id }) => id === plan?.unit)) return []
+    const versions = lostVersions(
+      path,
+      changesIn(swept.get(path) ?? group),
+      plan,
+      plan && resultOf(tree, plan),
+      present,
+    )
+    return versions.map((state) => ({ path, state }))
+  })
 
-  const { flips, left } = account(pending, { groups, tree, chains, repositories, steps }, options)
+  const { flips, left } = account(pending, { groups, tree, chains, repositories, steps, swept }, options)
   const direct = new Set(renames.direct.flatMap((chain) => chain.pending))
   return {
     repositories: repositories.flatMap(({ write }) => write ?? []),

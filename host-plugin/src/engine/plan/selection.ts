@@ -6,6 +6,7 @@ import type { History } from '../ledger/history.ts'
 import {
   type Change,
   changesIn,
+  netFlips,
   type Operation,
   type Pending,
   type PendingChanges,
@@ -184,10 +185,8 @@ export function withLaterWork(history: History, { anchors }: ChangeSelection): M
 export function driftedPaths(history: History, { kind, before = '', anchors }: ChangeSelection): string[] {
   const start = kind === 'recall' ? history.event(before)?.order : undefined
   if (start === undefined) return []
-  const flipped = new Set<string>()
-  for (const [id] of operationsOf(history, start).flatMap(({ flips }) => flips))
-    if (!flipped.delete(id)) flipped.add(id)
-  const ids = new Set([...flipped].map((id) => id.split('/')[0] as string))
+  const flipped = netFlips(operationsOf(history, start).flatMap(({ flips }) => flips))
+  const ids = new Set(flipped.map(([id]) => id.split('/')[0] as string))
   const recalled = new Set(anchors)
   return [...new Set([...ids].map((id) => history.event(id)?.entry))]
     .flatMap((entry) => (entry?.type === 'record' ? history.changesOf(entry) : []))

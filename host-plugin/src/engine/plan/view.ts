@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto'
 import { labelOf } from '../../platform/label.ts'
 import { type Note, nameSome, type PlanRow, type QuarantinedFile, sameState } from '../../protocol/index.ts'
 import type { History } from '../ledger/history.ts'
-import type { Change, ChangeRecord, Pending } from '../ledger/records.ts'
+import type { ChangeRecord } from '../ledger/records.ts'
 import { legsOf, othersWrote } from './goal.ts'
 import { LineCounter } from './line-counts.ts'
 import type { PathPlan } from './path.ts'
-import type { FilePlan, PlanContext } from './planner.ts'
+import type { FilePlan, LaterWork, PlanContext } from './planner.ts'
 import { unique } from './verdict.ts'
 import { shownPlans } from './writes.ts'
 
@@ -35,9 +35,6 @@ export function notesOf(
   ]
   return subjects.flatMap(([kind, names]) => (names.length > 0 ? { kind, subject: nameSome(names) } : []))
 }
-
-/** For a revert: the changes of each path from the selected ones on. */
-export type LaterWork = ReadonlyMap<string, readonly Pending<Change>[]>
 
 export function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: ViewContext): PlanRow[] {
   const changedBy = ({ path, goal, pending }: PathPlan): PlanRow['changedBy'] => {

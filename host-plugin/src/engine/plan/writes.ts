@@ -68,8 +68,15 @@ function provideFolders(work: Work): void {
       const made = before.kind === 'folder' ? before : plan?.after.kind === 'folder' ? plan.after : NEW_FOLDER
       if (made === before) writes.delete(folder)
       else writes.set(folder, { path: folder, before, after: made })
-      // A folder that was to go stays for the file that comes back into it.
-      if (plan?.wanted?.kind === 'absent') plans.set(folder, { ...plan, after: made, wanted: made, count: 0 })
+      // The file that comes back into it settles that there is a folder, also where that was to go or was a conflict.
+      if (plan && plan.action !== 'gap')
+        plans.set(folder, {
+          ...plan,
+          after: made,
+          wanted: made,
+          ticked: true,
+          count: made === plan.after ? plan.count : 0,
+        })
     }
   }
 }
