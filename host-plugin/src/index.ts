@@ -74,10 +74,10 @@ export function apply(ctx: Context, config: Config): void {
   const families = new Families(ctx)
   const blockers = new Blockers(families, tracker)
   const sessions = new Sessions(ctx, () => (kinds.own.size > 0 ? config.checkpointToolName : ''), onChange)
-  const recovery = new Recovery(ctx, sessions, files, layout.journals)
+  const outcomes = new Outcomes(join(layout.root, 'outcomes'))
+  const recovery = new Recovery({ ctx, sessions, files, outcomes, journalFolder: layout.journals })
   const turns = new ControlTurns(ctx, (agent) => recovery.overdue(agent), warn)
   const editors = new UnsavedEditors()
-  const outcomes = new Outcomes(join(layout.root, 'outcomes'))
   const parts = { ctx, config, sessions, families, turns, files, editors, outcomes, onChange, onError: warn }
   const moves = new Moves({ ...parts, blockers, kinds, quarantineFolder })
   const folds = new Folds(parts)

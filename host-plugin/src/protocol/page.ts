@@ -59,8 +59,10 @@ export type PageRevision = z.infer<typeof PageRevision>
 export const FOLD_ID_PREFIX = 'dsh-rewind:fold:'
 
 /** The log positions from the first up to, and without, the second. */
-export const Span = z.tuple([z.number(), z.number()])
-export type Span = z.infer<typeof Span>
+export const LogRange = z.tuple([z.number(), z.number()])
+export type LogRange = z.infer<typeof LogRange>
+
+export type Span = LogRange
 
 export const PageFold = z.object({
   id: z.string(),
@@ -87,7 +89,7 @@ export const PageView = z.object({
   /** How many events of the log it reflects. */
   length: z.number(),
   /** A row that is anchored in one of these is not part of the conversation. In order. */
-  hidden: z.array(Span),
+  hidden: z.array(LogRange),
   folds: z.array(PageFold),
   /** A subagent's session can only be read. */
   readOnly: z.boolean(),

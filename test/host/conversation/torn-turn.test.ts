@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { bash, read, scratch, together, useDsh } from '../../rig/index.ts'
+import { bash, hang, read, scratch, together, until, useDsh } from '../../rig/index.ts'
 import { nextRequest, PROBE, probe } from './helpers.ts'
 
 describe('a crash inside a control turn', () => {
@@ -13,12 +13,19 @@ describe('a crash inside a control turn', () => {
   })
 
   /** Crashes an undo once its files are committed, and keeps its turn up to the first event of this type. */
-  async function tornUndo(lastType: string) {
+  async function tornUndo(lastType: string, queued?: string) {
     const session = await rig.session({ 'a.txt': 'v0' })
     await session.turn('M1')
     await session.turn('M2', together(read('a.txt'), bash('printf v1 > a.txt')))
     const wanted = (await nextRequest(session)).body.messages
     await session.run('/rewind 1')
+    if (queued) {
+      rig.model.script(hang())
+      await session.send('stopped')
+      await until('the request', () => rig.model.last().chat.includes('stopped'))
+      await session.send(queued)
+      await session.cancel()
+    }
     await probe(session, 'crash')
     await assert.rejects(session.command('/rewind undo'))
     await rig.dsh.stop('SIGKILL')
@@ -47,6 +54,14 @@ describe('a crash inside a control turn', () => {
       assert.deepEqual(session.texts(), { 'a.txt': 'v0' })
     })
   }
+
+  it('still hands back a prompt that was queued, and does not run it', async () => {
+    const { session, wanted } = await tornUndo('turn/start', 'deploy')
+    await rig.dsh.restart()
+    assert.deepEqual((await session.turn('M3')).body.messages, [...wanted, { role: 'user', content: 'M3' }])
+    const outcome = await (await rig.dsh.connect()).call('outcome', { sessionId: session.id })
+    assert.deepEqual(outcome?.queued, [{ text: 'deploy', images: [] }])
+  })
 
   it('cuts nothing that the user has said since in stock DSH, and tells the model of the files', async () => {
     const { session } = await tornUndo('turn/start')

@@ -12,7 +12,10 @@ function lastSpoken(node: Node | undefined): Node | undefined {
   return node
 }
 
-/** The moves that left a path, most recent first. A path that another one continues is reached through that one. */
+/**
+ * The branches, most recently left first, each as the move that left it. A path that the conversation or another branch
+ * goes on from is no branch: a recall reaches it.
+ */
 export function branches(timeline: Timeline): Move[] {
   const left = timeline.moves.filter((move) => move.from && move.kind !== 'unfold').reverse()
   if (left.length === 0) return []

@@ -14,7 +14,7 @@ export function withMarks(marks: Marks, step: Node, calls: readonly ToolCall[]):
   return { ...marks, open: [...marks.open, ...added] }
 }
 
-/** The marks after one of Rewind's own messages. A fold closes its mark, and any that lies inside what it covers. */
+/** The marks after a nudge or a fold. A fold closes its own mark, and any set at depth `since` or later, which it covers. */
 export function afterOwnMessage(marks: Marks, own: OwnId, since: number): Marks {
   if (own.kind === 'nudge') {
     const open = marks.open.map((entry) => (entry.mark.id === own.ref ? { ...entry, nudges: entry.nudges + 1 } : entry))

@@ -39,7 +39,7 @@ export interface Node {
   readonly step: number
   /** How the turn ended, for the last node of a turn. */
   ending?: TurnEnding
-  /** The depth of the earliest message that it stands for. */
+  /** Its own depth; for a report, that of the earliest message that it replaced. */
   readonly since: number
   readonly marks: Marks
   /** The side state just before it, or before its turn where it opens one. */
@@ -56,7 +56,7 @@ export interface Move {
   readonly time: number
   readonly from: Node | undefined
   readonly to: Node | undefined
-  /** The side state that it left. */
+  /** The side state just before it, to which an undo or a switch returns. */
   readonly side: SideState
   /** The ordinal of the first node written after it. */
   readonly ordinal: number

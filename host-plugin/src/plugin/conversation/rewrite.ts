@@ -1,15 +1,15 @@
 import type { Node } from './nodes.ts'
-import type { Slot } from './timeline.ts'
+import type { SurfaceSlot } from './timeline.ts'
 
 export interface Rewrite {
   /** The end of the surface, which one placeholder replaces. */
-  readonly cut: readonly Slot[]
+  readonly cut: readonly SurfaceSlot[]
   /** What is then appended as copies. */
   readonly copies: readonly Node[]
 }
 
 /** How to make `surface` equal to `wanted`, keeping the prefix that the two share. */
-export function planRewrite(surface: readonly Slot[], wanted: readonly Node[]): Rewrite {
+export function planRewrite(surface: readonly SurfaceSlot[], wanted: readonly Node[]): Rewrite {
   // kept[n] is the length of the part of the surface that shows the first n wanted nodes.
   // DSH lets nothing but itself replace the system prompt at the start.
   const kept = [surface[0]?.item.role === 'system' ? 1 : 0]

@@ -4,8 +4,11 @@ import { isMove, type OwnId, originalId, parseOwnId } from './ids.ts'
 import { afterOwnMessage, NO_MARKS, withMarks } from './marks.ts'
 import { isPrompt, type Marks, type Move, type Node, type UserOperation } from './nodes.ts'
 
-/** One place on DSH's real surface. A placeholder, a system message and what a crash left of a move stand for no node. */
-export interface Slot {
+/**
+ * One place on DSH's surface, which is the list of messages that it builds a request from. A move's placeholder, a
+ * Continue, a system message and what a crash left of a move are on it, but are no nodes.
+ */
+export interface SurfaceSlot {
   readonly item: Item
   readonly node: Node | undefined
 }
@@ -27,7 +30,7 @@ export class Timeline {
   readonly moves: Move[] = []
   /** The moves and the user's folds, in order. */
   readonly operations: UserOperation[] = []
-  readonly surface: Slot[] = []
+  readonly surface: SurfaceSlot[] = []
   /** The end of the present conversation. */
   head: Node | undefined
   step: OpenStep | undefined

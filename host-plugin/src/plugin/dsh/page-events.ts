@@ -1,7 +1,7 @@
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import type { PageRevision } from '../../protocol/index.ts'
+import type { Boundary } from '../conversation/hidden-rows.ts'
 import { isMove, parseOwnId } from '../conversation/ids.ts'
-import type { Boundary } from '../conversation/page.ts'
 
 const BOUNDARIES: Readonly<Record<string, Boundary['kind']>> = {
   'turn/start': 'turn-start',

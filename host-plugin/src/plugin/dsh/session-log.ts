@@ -1,7 +1,7 @@
 import type { EpochHeader, SessionEvent, SessionHeader } from '@deepseek-ai/dsh-session'
 import type { SessionRef } from '../../engine/api.ts'
+import type { Boundary } from '../conversation/hidden-rows.ts'
 import { originalId } from '../conversation/ids.ts'
-import type { Boundary } from '../conversation/page.ts'
 import { Timeline } from '../conversation/timeline.ts'
 import { entryOf } from './events.ts'
 import type { Format } from './formats.ts'

@@ -1,6 +1,7 @@
 import type { DueMove } from '../../engine/api.ts'
 import { type ConversationPlan, planConversation } from '../conversation/plan.ts'
 import { flush } from '../dsh/lifecycle.ts'
+import { queuedPrompts, unqueue } from '../dsh/prompts.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import { dropLateNews, resetSideState } from '../dsh/side-state.ts'
 import { writeMove, writeNotice, writeTodos } from '../dsh/surface.ts'
@@ -28,14 +29,21 @@ export class FollowUp {
     this.todos = (this.plan.side ?? timeline.side).todos
   }
 
-  /** Moves the conversation, and tells the model where the files differ from it. Needs a control turn. */
-  writeConversation(turn: number): void {
+  /**
+   * Moves the conversation, and tells the model where the files differ from it. The prompts `queuedIds` were written to
+   * follow the old conversation, and must not run on the new. Needs a control turn.
+   */
+  writeConversation(turn: number, queuedIds: readonly string[]): void {
     const { ctx, agent, log, due, plan } = this
     writeMove(ctx, agent, log, turn, plan, due.operationId)
     const notice = moveNotice(due, log.timeline.node(due.ref))
     if (notice) writeNotice(ctx, agent, log, notice.text, notice.summary)
     writeTodos(agent, this.todos)
     if (plan.side) dropLateNews(agent)
+    unqueue(
+      agent,
+      queuedPrompts(agent).filter(({ id }) => queuedIds.includes(id)),
+    )
   }
 
   /** Returns what DSH keeps beside the conversation, such as plan mode and the goal. Call it after that turn. */

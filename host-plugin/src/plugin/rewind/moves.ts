@@ -15,7 +15,7 @@ import { beliefNotes } from '../dsh/beliefs.ts'
 import type { ControlTurns } from '../dsh/control-turn.ts'
 import type { Blockers, Families } from '../dsh/family.ts'
 import { flush } from '../dsh/lifecycle.ts'
-import { draftFrom, queuedPrompts, unqueue, withoutQueue } from '../dsh/prompts.ts'
+import { draftFrom, queuedPrompts, withoutQueue } from '../dsh/prompts.ts'
 import { forgetFiles } from '../dsh/read-record.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
@@ -186,16 +186,14 @@ export class Moves {
       editors.moved(client)
       const plan = resolved.plan(applied.view, notes, quarantineFolder(agent.id))
       const outcome = { operationId, plan, quarantined: applied.quarantined, queued }
-      await outcomes.keep({ planId, outcome }).catch(onError)
+      const queuedIds = prompts.map(({ id }) => id)
+      await outcomes.keep({ planId, outcome, queuedIds }).catch(onError)
 
-      // 5. Move the conversation. The prompts that were queued behind the old one must not run on the new.
+      // 5. Move the conversation.
       control.onProgress({ phase: 'conversation', done: 0 })
       const followUp = new FollowUp(ctx, agent, log, applied.due)
       await forgetFiles(ctx, agent, applied.removed)
-      await hold.inTurn((turn) => {
-        followUp.writeConversation(turn)
-        unqueue(agent, prompts)
-      })
+      await hold.inTurn((turn) => followUp.writeConversation(turn, queuedIds))
 
       // 6. Reset what else DSH keeps for the agent, and close the journal. The move stands even if this fails.
       await followUp

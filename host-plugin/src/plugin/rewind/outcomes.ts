@@ -8,10 +8,12 @@ import type { Timeline } from '../conversation/timeline.ts'
 /** Over all sessions. An outcome is wanted only soon after its move. */
 const KEPT = 20
 
-interface Stored {
+interface KeptOutcome {
   /** The plan that the client asked for. After a stop, the one that ran has another id. */
   readonly planId: string | undefined
   readonly outcome: Outcome
+  /** The ids, in the agent's inbox, of `outcome.queued`. Recovery takes them out if a crash came first. */
+  readonly queuedIds: readonly string[]
 }
 
 /** The outcomes of the latest moves, for a client that lost its reply or was reloaded. Each is a file named for its operation. */
@@ -22,7 +24,7 @@ export class Outcomes {
     this.folder = folder
   }
 
-  async keep(stored: Stored): Promise<void> {
+  async keep(stored: KeptOutcome): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 })
     await writeFile(join(this.folder, stored.outcome.operationId), seal(stored), { mode: 0o600 })
     // An operation's id sorts by time.
@@ -41,10 +43,10 @@ export class Outcomes {
   }
 
   /** `undefined` if it is gone, or was torn by a crash. */
-  private async read(operationId: string): Promise<Stored | undefined> {
+  async read(operationId: string): Promise<KeptOutcome | undefined> {
     const text = await readFile(join(this.folder, operationId), 'utf8').catch((error: unknown) => {
       if (!isMissing(error)) throw error
     })
-    return unseal<Stored>(text ?? '')
+    return unseal<KeptOutcome>(text ?? '')
   }
 }
