@@ -104,7 +104,7 @@ export function apply(ctx: Context, config: Config): void {
   if (store && recovery.anyJournal) files.call('recover', undefined).catch(warn)
 
   const pageInfo = Promise.withResolvers<PageInfo>()
-  servePage(ctx, pageServer(service, page, pageInfo.promise), warn)
+  servePage(ctx, pageServer(service, page, pageInfo.promise))
 
   let server: Promise<(() => void) | undefined> | undefined
   afterStartup(ctx, () => {

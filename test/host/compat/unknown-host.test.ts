@@ -83,6 +83,7 @@ describe('a DSH that differs from those that Rewind knows', () => {
       await assertRefused(session, ['/rewind', '/rewind 1', '/rewind undo', '/rewind fold 1'], reason)
       assert.equal(rig.dsh.child.output.match(/UNSUPPORTED_HOST/g)?.length, 1)
 
+      assert.match(await session.run('/rewind doctor'), /Missing: .*Only the quarantine works/)
       assert.match(await session.run('/rewind quarantine'), /b\.txt/)
       const client = await rig.dsh.connect()
       await assert.rejects(client.call('sessions', {}), { code: 'UNSUPPORTED_HOST' })
@@ -116,12 +117,22 @@ describe('a DSH that differs from those that Rewind knows', () => {
     assert.doesNotMatch(JSON.stringify(await session.events()), /dsh-rewind:fold/)
   })
 
-  it('goes on where a load check fails the log as it stands', async () => {
+  it('goes on where a load check fails the log as it stands, and says so once and in the diagnosis', async () => {
     await pretend({ 'dsh-session-format-catalog': 'export const sessionFormatCatalog = {}' })
     const session = await rig.session()
     await session.turn('M1', bash('printf new > b.txt'))
-    await session.run('/rewind 1')
+    assert.match(await session.run('/rewind doctor'), /Missing features: 0/)
+    for (const line of ['1', 'undo', '1']) await session.run(`/rewind ${line}`)
     assert.deepEqual(session.texts(), {})
+    assert.equal(rig.dsh.child.output.match(/On this DSH: .*load rules.*encodeCurrentHeader/g)?.length, 1)
+    assert.match(await session.run('/rewind doctor'), /Missing features: 1.*\nMissing: .*load rules/s)
+  })
+
+  it('names, as DSH starts and in the diagnosis, a feature whose export is gone', async () => {
+    await pretend({ 'dsh-session': `export * from ${REAL_SESSION}; export const foldSurface = undefined` })
+    await rig.session()
+    assert.deepEqual((await (await rig.dsh.connect()).call('doctor', {})).missing, ['write-check'])
+    assert.match(rig.dsh.child.output, /On this DSH: .*load rules/)
   })
 
   it('refuses a move whose events its check of single events refuses', async () => {

@@ -80,6 +80,20 @@ describe('what the agent believes', () => {
       }
     })
 
+    it('follows a recall of a step, and a revert with its undo', async () => {
+      const session = await rig.session({ 'a.txt': 'one', 'b.txt': 'one' })
+      await session.turn('M1', read('a.txt'), edit('a.txt', 'one', 'two'), read('b.txt'))
+      await session.run('/rewind 1.2')
+      await session.turn('M2', edit('a.txt', 'one', 'three, x'), edit('b.txt', 'one', 'two'))
+      assert.match(lastResult(), /edit requires reading ".*b\.txt" first/)
+      await session.run('/rewind revert 1')
+      await session.turn('M3', write('a.txt', 'four'))
+      assert.match(lastResult(), STALE)
+      await session.run('/rewind undo')
+      await session.turn('M3', edit('a.txt', 'x', 'y'))
+      assert.deepEqual(session.texts(), { 'a.txt': 'three, y', 'b.txt': 'one' })
+    })
+
     it('lets it create a file again that a move removed, and edit it once that is undone', async () => {
       const session = await rig.session()
       await session.turn('M1', write('a.txt', 'one'))
@@ -163,7 +177,7 @@ describe('what the agent believes', () => {
       await session.turn('M2')
       await session.run('/rewind 1')
       assert.equal(notices(await delegate(session, 'M2', tell(id, 'Go on'))), 0)
-      await session.run('/rewind 2 --files-only')
+      await session.run('/rewind revert 2')
       assert.match((await delegate(session, 'M3', tell(id, 'Again'))).chat, /files may have been reverted.*Again/)
     })
 
@@ -267,6 +281,17 @@ describe('what the agent believes', () => {
       await session.run('/rewind 1')
       await session.turn('M1', STATE)
       assert.equal(lastResult(), fresh)
+    })
+
+    it('goes back to just before a step, and stays as it is in a revert', async () => {
+      const session = await start()
+      await session.turn('M1', run('X=1'), run('X=2; touch a.txt'), run('X=3'))
+      await session.run('/rewind revert 1.2')
+      await session.turn('M2', run('echo $X'))
+      assert.equal(lastResult(), '3')
+      await session.run('/rewind 2.2')
+      await session.turn('M2', run('echo $X'))
+      assert.equal(lastResult(), '1')
     })
 
     it('keeps a process running that an earlier message started in it', async () => {

@@ -3,14 +3,13 @@ import { newOperationId } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
 import type { Node } from '../conversation/nodes.ts'
 import type { ConversationPlan } from '../conversation/plan.ts'
-import { planRewrite } from '../conversation/rewrite.ts'
 import { eventsOf } from './api/storage.ts'
 import { Batch, type Report } from './batch.ts'
-import { appendInBulk } from './bulk-append.ts'
 import { eventOf } from './events.ts'
 import { asLater } from './later.ts'
 import { dsh } from './library.ts'
 import type { SessionLog } from './session-log.ts'
+import { withoutSlowListeners } from './slow-listeners.ts'
 import type { Agent, Context } from './types.ts'
 import { assertLoadable } from './validation.ts'
 
@@ -91,18 +90,16 @@ export function writeMove(
   plan: ConversationPlan,
   operationId: string,
 ): void {
-  appendInBulk(ctx, session, planRewrite(log.timeline.surface, plan.surface).copies.length, () => {
-    const { events } = batchFor(ctx, log).move(turn, plan, operationId)
-    if (rehearsed.get(log) !== signatureOf(log, plan)) assertLoadable(ctx, session, log, events)
-    try {
-      append(session, events)
-    } catch (error) {
-      // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
-      const closers = dsh.interruptedTurnClosers(eventsOf(session)).filter(({ type }) => type !== 'turn/end')
-      append(session, closers)
-      throw error
-    }
-  })
+  const { events } = batchFor(ctx, log).move(turn, plan, operationId)
+  if (rehearsed.get(log) !== signatureOf(log, plan)) assertLoadable(ctx, session, log, events)
+  try {
+    withoutSlowListeners(ctx, session, () => append(session, events))
+  } catch (error) {
+    // A listener refused one of them. DSH does not load a log with a step left open, or a call left unanswered.
+    const closers = dsh.interruptedTurnClosers(eventsOf(session)).filter(({ type }) => type !== 'turn/end')
+    append(session, closers)
+    throw error
+  }
 }
 
 /** Each turn clears the to-do list, a control turn too. */

@@ -1,5 +1,6 @@
 import type { HostConnectionHandle } from '@deepseek-ai/dsh-client-connection'
 import { PAGE_CHANNEL, PAGE_PROJECTION, type PageReply, PageRevision } from '../../protocol/index.ts'
+import { loseFeature } from './features.ts'
 import { revise, UNMOVED } from './page-events.ts'
 import type { Context } from './types.ts'
 
@@ -58,13 +59,13 @@ const PROJECTION = {
 }
 
 /** Where DSH serves its page: answers the browser half, and has DSH tell it when to ask again. */
-export function servePage(ctx: Context, server: PageServer, onError: (error: unknown) => void): void {
+export function servePage(ctx: Context, server: PageServer): void {
   const using = <T>(name: string, use: (service: T) => unknown): void => {
     ctx.inject([name], async (scope) => {
       try {
         await use(scope.get(name))
       } catch (error) {
-        onError(error)
+        loseFeature('page', error)
       }
     })
   }

@@ -18,7 +18,7 @@ const MAX_NUDGES = 2
 
 interface ToolSettings extends ToolNames {
   /** Of what the tools answer. */
-  readonly language?: Locale
+  readonly language: Locale
 }
 
 /** The call itself, once its result is in the log, is the mark. Gives the disposer. */
@@ -27,7 +27,7 @@ export function registerCheckpoint(ctx: Context, names: ToolSettings, sessions: 
     name: names.checkpoint,
     description: checkpointDescription(names),
     run: (agent, callId) => ({ markId: callKey(sessions.logOf(agent).timeline.step?.node.key ?? '', callId) }),
-    answer: () => checkpointAnswer(names.language ?? 'en', names),
+    answer: () => checkpointAnswer(names.language, names),
   })
 }
 
@@ -41,7 +41,7 @@ export function registerFold(
     name: names.fold,
     description: foldDescription(names),
     run: (agent, _, signal) => fold(agent, signal),
-    answer: (result) => `${foldAnswer(names.language ?? 'en')}\n${JSON.stringify(result)}`,
+    answer: (result) => `${foldAnswer(names.language)}\n${JSON.stringify(result)}`,
   })
 }
 
@@ -52,7 +52,7 @@ export function guideFolding(ctx: Context, names: ToolSettings, sessions: Sessio
     if (!open || open.nudges >= MAX_NUDGES) return undefined
     // The timeline counts the nudges of a mark by this id.
     const id = ownId({ kind: 'nudge', operationId: newOperationId(), ref: open.mark.id })
-    return { id, ...nudge(names.language ?? 'en', names, open.mark.objective) }
+    return { id, ...nudge(names.language, names, open.mark.objective) }
   })
   addToolSection(ctx, 'tool:rewind', promptSection(names))
 }
