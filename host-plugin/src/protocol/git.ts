@@ -124,16 +124,16 @@ const LEFT: Record<GitLeft, Phrase> = {
   kept: ['you chose to keep it.', '你选择了保留。'],
   uncertain: ["the change may not be the agent's.", '此改动可能并非来自智能体。'],
   'user-commit': [
-    'you have added commits to {0} since. Review the working changes and commit them.',
-    '之后你向 {0} 添加过提交。请检查工作区改动并提交。',
+    '{0} has newer commits. Review the working changes and commit them.',
+    '{0} 上已有更新的提交。请检查工作区改动并提交。',
   ],
   pushed: [
     'commits on {0} were pushed. Review the working changes and commit them.',
     '{0} 上的提交已被推送。请检查工作区改动并提交。',
   ],
   clash: [
-    'you have changed {0} since. Check what is staged and committed.',
-    '之后你改动过 {0}。请检查已暂存和已提交的内容。',
+    '{0} has changed since. Check what is staged and committed.',
+    '{0} 之后又被改动过。请检查已暂存和已提交的内容。',
   ],
   busy: [
     'your {0} is unfinished. Finish or abort it, then preview again.',
@@ -144,8 +144,8 @@ const LEFT: Record<GitLeft, Phrase> = {
     '{0} 已被检出。请先将该工作树切换到其他分支，再重新预览。',
   ],
   outside: [
-    'git also wrote files outside the workspace, such as {0}. Go back with git itself.',
-    'git 还写入了工作区之外的文件，例如 {0}。请直接用 git 回退。',
+    'git also wrote files that are excluded or outside the workspace, such as {0}. Go back with git itself.',
+    'git 还写入了被排除或位于工作区之外的文件，例如 {0}。请直接用 git 回退。',
   ],
   'outside-worktree': [
     'the worktree {0} is outside the workspace. Remove it or add it again yourself, then preview again.',

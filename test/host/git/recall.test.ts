@@ -138,6 +138,15 @@ describe('a recall and git, on the real DSH', () => {
     assert.match((await session.turn('M2')).raw, /was replaced/)
   })
 
+  it('leaves a checkout that wrote a tracked file in an excluded folder', async () => {
+    const session = await open(
+      `${PROJECT}; mkdir node_modules; echo m >node_modules/m; git add -A; git commit -qm vendored`,
+    )
+    await session.turn('M1', git('git checkout release'))
+    assert.match(await session.run('/rewind 1'), /Git stays: .* such as `node_modules\/m`.*^Coverage: partial/ms)
+    assert.equal(sh(session.cwd, 'git status --short --branch'), '## release')
+  })
+
   it('does not count a commit that the user made between two turns', async () => {
     const session = await open(PROJECT)
     await session.turn('M1', git('git branch feat'))

@@ -1,12 +1,15 @@
 import { createHash } from 'node:crypto'
 import { resolve } from 'node:path'
+
 import { sha256 } from '../blobs/blobs.ts'
 import type { CheckoutChange, RepositoryChange } from './change.ts'
 import type { RepositoryStep } from './group.ts'
 import { blobsOf } from './index-file.ts'
 import type { Objects } from './objects.ts'
+import { MAX_FILE_BYTES, readSmallFile, statOf } from './read.ts'
 import { stashId } from './refs.ts'
 import { GitError } from './run.ts'
+import { tickOf } from './snapshot.ts'
 import { isOperationFile } from './state.ts'
 
 /** Without git, or once the commits are pruned, the entries that changed in the index are the nearest answer. */
@@ -39,7 +42,7 @@ export async function stashedFiles(
 
 /** The files that git itself wrote in one step, as opposed to the edits that a commit merely records. */
 export interface Brought {
-  readonly stepId: string
+  readonly step: RepositoryStep
   readonly paths: readonly string[]
   /** The work tree does not follow the step even if the write is made. */
   readonly isPassedOver: boolean
@@ -47,8 +50,12 @@ export interface Brought {
   staying(): Promise<readonly string[]>
 }
 
-/** The ids that git may know these bytes by: as they are, with LF for CRLF, and as a pointer of Git LFS. */
-function blobIdsOf(bytes: Buffer, algorithm: string): string[] {
+/**
+ * The ids that git may know these bytes by: as they are, with LF for CRLF, and as a pointer of Git LFS.
+ * `like` is any id of the repository's, and tells its hash function.
+ */
+function blobIdsOf(bytes: Buffer, like: string): string[] {
+  const algorithm = like.length === 64 ? 'sha256' : 'sha1'
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(bytes)}\nsize ${bytes.length}\n`
   const withLf = bytes.includes('\r\n')
     ? [Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1')]
@@ -68,10 +75,10 @@ async function overwritten(
   paths: readonly string[],
   objects: Objects | undefined,
 ): Promise<Set<string>> {
-  const algorithm = checkout.checkedOut.flat().some((id) => id?.length === 64) ? 'sha256' : 'sha1'
+  const like = checkout.checkedOut.flat().find(Boolean) ?? ''
   const idsByPath = paths.flatMap((path) => {
     const bytes = wanted?.(pathIn(change, checkout, path))
-    return bytes ? [[path, blobIdsOf(bytes, algorithm)] as const] : []
+    return bytes ? [[path, blobIdsOf(bytes, like)] as const] : []
   })
   if (idsByPath.length === 0) return new Set()
   const entries = new Map(Object.entries(checkout.index).map(([path, [, entry]]) => [path, blobsOf(entry)]))
@@ -93,7 +100,7 @@ export async function broughtBy(
 ): Promise<Brought[]> {
   const brought: Brought[] = []
   for (const step of steps) {
-    const { id: stepId, change } = step
+    const { change } = step
     for (const checkout of change.checkouts ?? []) {
       const staged = Object.keys(checkout.index)
       let checkedOut: readonly string[] = []
@@ -107,7 +114,7 @@ export async function broughtBy(
         return absolute([...merged, ...checkedOut.filter((path) => !lost.has(path))])
       }
       brought.push({
-        stepId,
+        step,
         paths: absolute([...merged, ...checkedOut]),
         isPassedOver: passedOver.has(checkout),
         staying,
@@ -115,7 +122,44 @@ export async function broughtBy(
     }
     // If the stash did not come back while its files went, its changes would be in neither place.
     const paths = await stashedFiles(change, 1, objects)
-    brought.push({ stepId, paths, isPassedOver: false, staying: async () => paths })
+    brought.push({ step, paths, isPassedOver: false, staying: async () => paths })
   }
   return brought
+}
+
+/**
+ * A file that git wrote in these steps and that no scan recorded, as it lies outside the workspace or is excluded. It
+ * cannot go back with the rest, and would then show as an uncommitted change.
+ */
+export async function findUnstoredFile(
+  write: RepositoryChange,
+  brought: readonly Brought[],
+  objects: Objects,
+  isStored: (path: string) => boolean,
+): Promise<string | undefined> {
+  const wasWritten = (path: string, since: number): boolean => {
+    const stat = statOf(path)
+    return !stat || stat.ctimeMs > since - tickOf(stat)
+  }
+  // The files of a work tree that comes or goes whole are nobody's uncommitted changes.
+  const checkouts = write.checkouts?.filter(({ head }) => !head.includes(null)) ?? []
+  const entries = new Map(
+    checkouts.flatMap((checkout) =>
+      Object.entries(checkout.index).map(([path, [, entry]]) => [pathIn(write, checkout, path), entry]),
+    ),
+  )
+  const isAsWanted = (path: string): boolean => {
+    const [entry, stat] = [entries.get(path), statOf(path)]
+    const [id] = blobsOf(entry ?? null)
+    if (!id) return entry !== null || !stat || stat.isDirectory()
+    const bytes = stat && !stat.isDirectory() && stat.size <= MAX_FILE_BYTES && readSmallFile(path)?.bytes
+    return !!bytes && blobIdsOf(bytes, id).includes(id)
+  }
+  for (const { step, paths } of brought.filter(({ isPassedOver }) => !isPassedOver))
+    for (const path of paths) {
+      if (!entries.has(path) || isStored(path)) continue
+      if (wasWritten(path, step.change.since) && !isAsWanted(path)) return path
+    }
+  const stashed = [...(await stashedFiles(write, 0, objects)), ...(await stashedFiles(write, 1, objects))]
+  return stashed.find((path) => !isStored(path) && wasWritten(path, write.since))
 }

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path'
 import { isInside } from '../../platform/paths.ts'
 import type { GitAction, GitLeft } from '../../protocol/git.ts'
-import { type Brought, broughtBy, pathIn, stashedFiles } from './brought.ts'
+import { type Brought, broughtBy, findUnstoredFile } from './brought.ts'
 import { hashIn, type RepositoryChange } from './change.ts'
 import { differences, isEmpty } from './compare.ts'
 import { findRepository, type Group, identityAt, type Renames, renamed } from './group.ts'
@@ -12,7 +12,6 @@ import { commitsLeaving, findImpossible, findOutsideWorktrees, findPushed } from
 import { type Objects, tipsOf } from './objects.ts'
 import { isUnreadable, statOf } from './read.ts'
 import { GitError } from './run.ts'
-import { tickOf } from './snapshot.ts'
 import { isPointer, type Location, noValues, readState } from './state.ts'
 import { summarize } from './summary.ts'
 
@@ -24,6 +23,8 @@ export interface DraftContext {
   readonly quarantines: readonly string[]
   /** The renames that the same plan makes, from the present path. */
   readonly renames: Renames
+  /** Whether the scans leave out a path of the workspace. */
+  isExcluded?(path: string): boolean
 }
 
 /** All about one repository that does not depend on the user's ticks. */
@@ -52,25 +53,6 @@ export function locationOf(changes: readonly RepositoryChange[], gitDir: string,
   )
   const tops = pointers.map((key) => dirname(resolve(gitDir, key)))
   return { gitDir, workspace, main: main ? resolve(gitDir, main.top) : known, tops }
-}
-
-/** A file outside the workspace that git wrote in these steps. It is not stored, so it cannot go back with the rest. */
-async function findOutsideFile(
-  write: RepositoryChange,
-  brought: readonly Brought[],
-  objects: Objects,
-  workspace: string,
-): Promise<string | undefined> {
-  const above = write.checkouts?.filter((checkout) => !isInside(workspace, pathIn(write, checkout, ''))) ?? []
-  if (above.length === 0) return undefined
-  const entries = new Set(
-    above.flatMap((checkout) => Object.keys(checkout.index).map((path) => pathIn(write, checkout, path))),
-  )
-  const stashed = [...(await stashedFiles(write, 0, objects)), ...(await stashedFiles(write, 1, objects))]
-  return [...brought.flatMap(({ paths }) => paths).filter((path) => entries.has(path)), ...stashed].find((path) => {
-    const stat = statOf(path)
-    return !isInside(workspace, path) && (!stat || stat.ctimeMs > write.since - tickOf(stat))
-  })
 }
 
 /** `vacated` are the git folders that the same plan takes away. */
@@ -152,7 +134,8 @@ export async function draftRepository(
 
     const leaving = await commitsLeaving(write, merge.values, objects)
     objections.push(...findImpossible(write, state, merge.values), ...(await findPushed(write, leaving, objects)))
-    const outside = await findOutsideFile(write, brought, objects, workspace)
+    const isStored = (path: string): boolean => isInside(workspace, path) && !context.isExcluded?.(path)
+    const outside = await findUnstoredFile(write, brought, objects, isStored)
     if (outside) objections.push({ left: 'outside', subject: outside, yields: false })
     const actions = await summarize(write, { present, leaving, objects, workspace })
     return {

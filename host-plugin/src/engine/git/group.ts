@@ -14,6 +14,7 @@ export interface RepositoryStep {
   readonly uncertain?: boolean
   /** The user chose not to make it in an earlier move. */
   readonly declined?: boolean
+
   /** The bytes that the same window or operation would give a file. */
   wanted?(path: string): Buffer | undefined
 }

@@ -85,12 +85,12 @@ function decide(draft: Draft, { options, blocked }: PlanContext): Objection | un
 /** By step id, the files and the folders that they need. */
 async function byStep(brought: readonly Brought[], workspace: string): Promise<Map<string, Set<string>>> {
   const stays = new Map<string, Set<string>>()
-  for (const { stepId, staying } of brought) {
-    const set = stays.get(stepId) ?? new Set()
+  for (const { step, staying } of brought) {
+    const set = stays.get(step.id) ?? new Set()
     for (const path of await staying())
       for (let each = path; each !== workspace && isInside(workspace, each) && !set.has(each); each = dirname(each))
         set.add(each)
-    if (set.size > 0) stays.set(stepId, set)
+    if (set.size > 0) stays.set(step.id, set)
   }
   return stays
 }

@@ -4,7 +4,7 @@ import { codeOf, unlessMissing } from '../../platform/errno.ts'
 import { fsPath, listNames } from '../../platform/paths.ts'
 import { sha256 } from '../blobs/blobs.ts'
 
-const MAX_FILE_BYTES = 32 << 20
+export const MAX_FILE_BYTES = 32 << 20
 
 /** Stands in the place of the mode in the value of a symlink. */
 export const LINK = 'link'

@@ -141,7 +141,8 @@ export function readState({ gitDir, workspace, main, tops }: Location, stat: Sta
     const top = dir ? pointer && dirname(resolve(path, pointer)) : main
     const head = readRef(join(path, 'HEAD'), stat)
     if (head === undefined || (dir && !top)) continue
-    if (!top || (dir && top !== home && !isInside(workspace, top))) {
+    // Nobody works in a worktree whose folder is gone, so its entry here is all there is to it.
+    if (!top || (dir && top !== home && !isInside(workspace, top) && readPointer(join(top, '.git')))) {
       const isBare = !dir && /^\s*bare\s*=\s*true/im.test(readConfig(gitDir))
       if (!isBare) others.set(dir, { top: top || dirname(gitDir), branch: branchOf(path, head) })
       continue

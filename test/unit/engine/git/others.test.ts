@@ -36,7 +36,7 @@ describe('the user’s git work beside the agent’s', () => {
     project.user(MINE)
     const [before, mine] = [project.picture(), project.user('git rev-parse HEAD')]
     assert.deepEqual(await project.rows(), [
-      'Git stays: you have added commits to `main` since. Review the working changes and commit them. ' +
+      'Git stays: `main` has newer commits. Review the working changes and commit them. ' +
         'If ticked: moves `main` back (2 commits).',
     ])
     await project.recall({ all: true, exact: true })
@@ -282,6 +282,26 @@ describe('a repository in an unusual place', () => {
       project.agent(script)
       assert.equal((await onlyUnit(project)).left, 'outside')
     })
+
+  it('leaves a checkout that wrote a tracked file in an excluded folder, but not a mixed reset past one', async () => {
+    const project = new Project(
+      `${PROJECT}; mkdir node_modules; echo m >node_modules/m; git add -A; git commit -qm vendored`,
+    )
+    project.agent('git reset -q HEAD~')
+    assert.equal((await onlyUnit(project)).left, undefined)
+    await project.recall()
+    project.records.length = 0
+    project.agent('git checkout -q release')
+    assert.deepEqual([(await onlyUnit(project)).left, (await onlyUnit(project)).subject], ['outside', 'node_modules/m'])
+  })
+
+  it('takes back a worktree outside the workspace whose folder is gone', async () => {
+    const project = new Project()
+    const before = project.picture()
+    project.agent('git worktree add -q ../w; rm -r ../w')
+    await project.recall()
+    assert.deepEqual(project.picture(), before)
+  })
 
   it('in a linked worktree, takes back the agent’s commit and not one made meanwhile in the main work tree', async () => {
     const project = new Project(`${PROJECT}; git worktree add -qb side trees/side`, 'trees/side')

@@ -75,7 +75,8 @@ export class Project {
       return changes.map((change) => ({ id, change, uncertain, wanted }))
     })
     const { workspace, content, quarantines } = this
-    return planRepositories(steps, { workspace, options, content, quarantines, renames: [], ...rest })
+    const isExcluded = (path) => path.includes('node_modules')
+    return planRepositories(steps, { workspace, options, content, quarantines, isExcluded, renames: [], ...rest })
   }
 
   async rows(options = {}, locale = 'en'): Promise<string[]> {
