@@ -79,6 +79,15 @@ describe('what a fold keeps by code', () => {
     assert.equal(chat.match(/Root rule/g).length, 1)
   })
 
+  it('keeps the notice of a revert, and no reminder to fold', async () => {
+    const session = await rig.session(FILES)
+    await session.turn('M1', checkpoint(), read('a.txt'), bash('echo new > b.txt'))
+    await session.run('/rewind revert 1')
+    await session.turn('M2', rewind(), REPORT)
+    assert.match(reportOf(session), /<notice>\n.*reverted.*b\.txt.*\n<\/notice>/)
+    assert.doesNotMatch(reportOf(session), /still open/)
+  })
+
   it('keeps a skill that a script loaded', async () => {
     const session = await rig.session({ ...FILES, ...SKILL('deploy') }, { agentPreset: 'code' })
     await session.turn(

@@ -21,7 +21,7 @@ export interface Report {
   readonly text: string
   readonly summary: string
   /** The user's messages, whose attachments stay with the report. */
-  readonly keeping: readonly Item[]
+  readonly prompts: readonly Item[]
 }
 
 /** The events that one write adds to a log, numbered and in that log's format. Planning them changes nothing. */
@@ -63,8 +63,8 @@ export class Batch {
   }
 
   /** Needs an open step, or an open turn that has had none. */
-  report(turn: number, region: readonly Item[], { id, text, summary, keeping }: Report): this {
-    const attachments: ContentBlock[] = keeping.flatMap((item) =>
+  report(turn: number, region: readonly Item[], { id, text, summary, prompts }: Report): this {
+    const attachments: ContentBlock[] = prompts.flatMap((item) =>
       messageIn(eventOf(item)).content.filter((block) => ATTACHMENTS.has(block.type)),
     )
     this.replace(region, ownMessage(this.log.format, id, text, summary, attachments))

@@ -4,7 +4,7 @@ import type * as Later from './later.ts'
 import { rebranded } from './later.ts'
 
 /** The first and last seq of a run of the surface. */
-export interface Run {
+export interface SeqRange {
   readonly start: number
   readonly end: number
 }
@@ -21,8 +21,8 @@ interface Answer {
  */
 export interface Format {
   /** The `surfaceOp` that replaces a run. */
-  replacing(run: Run): object
-  replaced(surfaceOp: object): Run
+  replacing(run: SeqRange): object
+  replaced(surfaceOp: object): SeqRange
   /** The source of Rewind's own messages. In each format it is what DSH's migration makes of the one before. */
   readonly ownSource: object
   /** The part of a tool result's message that holds the answer. */
@@ -35,7 +35,7 @@ export interface Format {
 
 const FORMAT_0: Format = {
   replacing: ({ start, end }) => ({ op: 'replace', start, end }),
-  replaced: (surfaceOp) => surfaceOp as Run,
+  replaced: (surfaceOp) => surfaceOp as SeqRange,
   ownSource: { kind: 'plugin', plugin: PACKAGE_NAME },
   answerIn: (message) => message.content[0] as Answer,
   unstreamed: {},
@@ -59,13 +59,19 @@ const FORMAT_3: Format = {
   innerCall: 'tool/ptc-dispatch',
 }
 
+const OWN_KIND: string = `plugin:${PACKAGE_NAME}`
+
 const FORMAT_4: Format = {
   ...FORMAT_3,
-  ownSource: { kind: `plugin:${PACKAGE_NAME}` },
+  ownSource: { kind: OWN_KIND },
   answerIn: (message) => {
     const { toolCallId, isError, content } = rebranded<Later.ToolResultMessage>(message)
     return { toolCallId, isError, content: rebranded(content) }
   },
+}
+
+export function isOwnSource(source: Message['source']): boolean {
+  return source.kind === 'plugin' ? source.plugin === PACKAGE_NAME : source.kind === OWN_KIND
 }
 
 /** By a session header's `version`. */

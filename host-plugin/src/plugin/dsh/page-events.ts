@@ -19,7 +19,7 @@ export function boundaryOf(event: SessionEvent): Boundary | undefined {
 export const UNMOVED: PageRevision = { moved: -1, changed: -1, awaits: 'nothing' }
 
 /** Gives the same object for an event that leaves the page's view as it is. */
-export function revise(revision: PageRevision, event: SessionEvent): PageRevision {
+export function nextRevision(revision: PageRevision, event: SessionEvent): PageRevision {
   const changed = event.seq
   if (event.type === 'turn/end' && revision.awaits === 'turn-end') return { ...revision, changed, awaits: 'prompt' }
   if (event.type !== 'user/message') return revision

@@ -1,11 +1,16 @@
 import { argumentOf, typedText } from '../conversation/entries.ts'
+import { parseOwnId } from '../conversation/ids.ts'
 import { isPrompt, type Node } from '../conversation/nodes.ts'
 import { type AnsweredCall, answeredCalls } from './calls.ts'
 import { eventOf, messageIn } from './events.ts'
+import { isOwnSource } from './formats.ts'
 
 /** Words that tell the agent what to do, and that no report may shorten. */
 export type Steering =
-  | { readonly kind: 'user' | 'parent-agent' | 'approved-plan' | 'skill' | 'instructions'; readonly text: string }
+  | {
+      readonly kind: 'user' | 'parent-agent' | 'approved-plan' | 'notice' | 'skill' | 'instructions'
+      readonly text: string
+    }
   | { readonly kind: 'answer'; readonly question: string; readonly text: string }
 
 /** By the source of a message that DSH puts in the user's role. */
@@ -36,6 +41,8 @@ export function steeringIn(nodes: readonly Node[]): Steering[] {
     if (isPrompt(node)) return [{ kind: 'user', text: typedText(item) }]
     if (item.role !== 'context') return answeredCalls([node]).flatMap(inCall)
     const { source } = messageIn(eventOf(item))
+    // Such as that the user has reverted a file, or withdrawn an instruction that is kept here too.
+    if (isOwnSource(source) && !parseOwnId(item.id)) return [{ kind: 'notice', text: item.text }]
     const kind = CONTEXT_KINDS.get(source.kind)
     // DSH itself sends the instructions of the project's root again once they are gone from the conversation.
     return kind && !('baseline' in source) ? [{ kind, text: item.text }] : []

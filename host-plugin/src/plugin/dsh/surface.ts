@@ -1,5 +1,5 @@
 import type { Session, SessionEvent, SurfaceEvent, TodoItem } from '@deepseek-ai/dsh-session'
-import { newOperationId } from '../../protocol/index.ts'
+import { newOperationId, RewindError } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
 import type { Node } from '../conversation/nodes.ts'
 import type { ConversationPlan } from '../conversation/plan.ts'
@@ -122,5 +122,11 @@ export function prepareReport(
 ): () => void {
   const plan = (batch: Batch, turn: number): Batch => batch.report(turn, region, report)
   assertLoadable(ctx, session, log, rehearsal(ctx, log, plan))
-  return () => append(session, plan(batchFor(ctx, log), log.turn).events)
+  const inAgentTurn = log.open !== undefined
+  return () => {
+    const { events } = plan(batchFor(ctx, log), log.turn)
+    // DSH's loop numbers the steps of its own turn, so a step of ours between two of them would spoil the log.
+    if (inAgentTurn && events.some(({ type }) => type === 'step/start')) throw new RewindError('CHANGED')
+    append(session, events)
+  }
 }

@@ -1,7 +1,7 @@
 import type { HostConnectionHandle } from '@deepseek-ai/dsh-client-connection'
 import { PAGE_CHANNEL, PAGE_PROJECTION, type PageReply, PageRevision } from '../../protocol/index.ts'
 import { loseFeature } from './features.ts'
-import { revise, UNMOVED } from './page-events.ts'
+import { nextRevision, UNMOVED } from './page-events.ts'
 import type { Context } from './types.ts'
 
 export interface PageServer {
@@ -51,7 +51,7 @@ const PROJECTION = {
   key: PAGE_PROJECTION,
   stateVersion: 1,
   init: () => UNMOVED,
-  apply: revise,
+  apply: nextRevision,
   schema: PageRevision,
   view: (state: PageRevision) => state,
   stateSchema: PageRevision,

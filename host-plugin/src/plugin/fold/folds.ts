@@ -124,7 +124,7 @@ export class Folds {
       id: ownId({ kind: 'fold', operationId: newOperationId(), ref: markId }),
       text,
       summary: reportSummary(locale, nodes.filter(({ item }) => item.role === 'assistant').length),
-      keeping: nodes.filter(isPrompt).map(({ item }) => item),
+      prompts: nodes.filter(isPrompt).map(({ item }) => item),
     })
     return {
       result: {

@@ -207,8 +207,8 @@ export class Stage {
     const origin = messageId ? messageOrigin(timeline, messageId) : activeMark(timeline)
     const { items, nodes } = regionFrom(timeline, origin)
     const id = ownId({ kind: 'fold', operationId: this.newId(), ref: originId(origin) })
-    const keeping = originals(nodes).flatMap((node) => (isPrompt(node) ? node.item : []))
-    const report = { id, text: 'Report.', summary: 'Folded', keeping }
+    const prompts = originals(nodes).flatMap((node) => (isPrompt(node) ? node.item : []))
+    const report = { id, text: 'Report.', summary: 'Folded', prompts }
     const write = RELEASES[this.version].rewind.prepareReport(this.ctx, this, this.log, items, report)
     if (messageId) this.controlTurn(write)
     else write()

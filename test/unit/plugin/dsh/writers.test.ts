@@ -370,6 +370,15 @@ describe('a system message that holds only the changed sections, as from DSH 0.2
     assertRenewed(stage, true)
   })
 
+  it("keeps another plugin from folding it between two steps of the agent's turn", () => {
+    const stage = planning()
+    stage.turn(() => {
+      assert.throws(() => stage.fold(), { code: 'CHANGED' })
+      stage.step(() => stage.user('M3'))
+    })
+    assertRenewed(stage, false)
+  })
+
   it("is sent again after the model's fold, whose step can be folded in turn", () => {
     const stage = planning((open) => {
       open.reply([], 'rewind')
