@@ -121,6 +121,24 @@ describe("DSH's page: the composer", () => {
     assert.equal(rig.model.requests.length, requests, 'nothing went to the agent')
   })
 
+  it('makes room for the command in a window that was opened later, too', async () => {
+    const session = await rig.session()
+    await chat(session, 1, 2)
+    await session.run('/rewind 1')
+    await tab.open(session)
+    await tab.drafts('M2')
+    const other = await tab.beside()
+    try {
+      await other.drafts('M2')
+      await other.shows('M1', 'A1')
+      await other.type('/rewind undo')
+      await other.shows('M1', 'A1', 'M2', 'A2')
+      await other.drafts('')
+    } finally {
+      await other.page.close()
+    }
+  })
+
   it('keeps the text, the image and Undo when an earlier fold is opened', async () => {
     const session = await rig.session()
     await session.turn('M1', say('A1 '.repeat(500)))

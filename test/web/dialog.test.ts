@@ -301,7 +301,7 @@ describe("DSH's page: the recall dialog", () => {
     await tab.preview('M1')
     await screenshot(tab.page, 'web-groups')
     await tab.lists(
-      'Git: back to `main`; removes branch `feat`',
+      'Git: back to main; removes branch feat',
       'Files 302 files',
       'src/ 2 files',
       'M a.ts +1 -1 restore',

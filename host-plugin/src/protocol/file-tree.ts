@@ -2,8 +2,8 @@ import type { FileDiff } from './files.ts'
 import { nameSome } from './format.ts'
 import { type Locale, say } from './locale.ts'
 
-/** A folder with more files than this starts closed, and comes after the small ones. */
-const MANY_FILES = 20
+/** A folder that would show more rows than this starts closed. One with more files comes after the small ones. */
+const MANY = 20
 
 export interface FileNode<F> {
   /** `ignored` holds all that git ignores. */
@@ -37,6 +37,10 @@ function byFolder<F extends Listed>(files: readonly F[], from: number): Map<stri
   return groups
 }
 
+function rowsShown<F>(rows: readonly FileNode<F>[]): number {
+  return rows.reduce((sum, { open, children }) => sum + 1 + (open ? rowsShown(children) : 0), 0)
+}
+
 /** The rows for `files`, whose labels all begin with `prefix`. A folder with one entry shares that entry's row. */
 function rowsBelow<F extends Listed>(files: readonly F[], prefix: string, idPrefix: string): FileNode<F>[] {
   const rows = [...byFolder(files, prefix.length)].flatMap(([folder, members]): FileNode<F>[] => {
@@ -49,10 +53,10 @@ function rowsBelow<F extends Listed>(files: readonly F[], prefix: string, idPref
     const children = rowsBelow(members, prefix + folder, idPrefix)
     const [only] = children
     if (only && children.length === 1) return [{ ...only, name: folder + only.name }]
-    const open = members.length <= MANY_FILES
+    const open = rowsShown(children) <= MANY
     return [{ kind: 'folder', id: idPrefix + prefix + folder, name: folder, files: members, open, children }]
   })
-  const rank = ({ kind, open }: FileNode<F>): number => (kind === 'file' ? 0 : open ? 1 : 2)
+  const rank = ({ kind, files }: FileNode<F>): number => (kind === 'file' ? 0 : Math.max(files.length, MANY))
   rows.sort((a, b) => rank(a) - rank(b))
   return rows
 }

@@ -62,8 +62,6 @@ export const FOLD_ID_PREFIX = 'dsh-rewind:fold:'
 export const LogRange = z.tuple([z.number(), z.number()])
 export type LogRange = z.infer<typeof LogRange>
 
-export type Span = LogRange
-
 export const PageFold = z.object({
   id: z.string(),
   steps: z.number(),

@@ -42,7 +42,7 @@ const SECTIONS: readonly { id: string; name: Phrase; actions: readonly PlanRow['
   { id: 'files', name: ['Files', '文件'], actions: ['restore', 'merge', 'remove'] },
 ]
 
-export function badgeOf(file: PlanRow): Badge {
+function badgeOf(file: PlanRow): Badge {
   if (file.action === 'conflict') return '!'
   return file.action === 'gap' || file.action === 'uncertain' ? '?' : statusLetter(file)
 }
@@ -101,6 +101,11 @@ function rowsOf(locale: Locale, files: readonly PlanRow[], parentId: string): Pr
   return fileTree(locale, files).map((node) => rowOf(locale, node, parentId))
 }
 
+/** Whether the unit stays, and its own sentence gives the reason. */
+export function saysWhyItStays(unit: Unit): boolean {
+  return !unit.ticked && (!unit.tickable || ('left' in unit && unit.left !== undefined))
+}
+
 function unitRow(locale: Locale, unit: Unit, files: readonly PlanRow[]): PreviewRow {
   const id = `unit:${unit.id}`
   return {
@@ -109,7 +114,7 @@ function unitRow(locale: Locale, unit: Unit, files: readonly PlanRow[]): Preview
     name: unitText(locale, unit),
     badge: unit.tickable ? undefined : '?',
     size: files.length > 0 ? countText(locale, files.length, 'file') : '',
-    reason: unit.tickable && !unit.ticked ? say(locale, ['left as it is', '保持不变']) : '',
+    reason: !unit.ticked && !saysWhyItStays(unit) ? say(locale, ['left as it is', '保持不变']) : '',
     advice: '',
     keys: unit.tickable ? [unit.id] : [],
     ticked: unit.ticked ? 'all' : 'none',

@@ -4,6 +4,8 @@ import { type Locale, type Phrase, say } from './locale.ts'
 import type { OperationKind } from './operations.ts'
 import { shortfallText } from './phrases.ts'
 import type { Outcome, Plan, Target } from './plan.ts'
+import { saysWhyItStays } from './preview.ts'
+import { unitText } from './units.ts'
 
 // What is said of a plan as a whole: before it runs, and after.
 
@@ -158,9 +160,9 @@ export function leftNames({ coverage }: Plan): string[] {
 
 /** Each reason for less than full coverage that no row of the preview gives. */
 export function warningTexts(locale: Locale, plan: Plan): string[] {
-  const listed = new Set([...plan.rows, ...plan.units].filter(({ ticked }) => !ticked).map(({ label }) => label))
+  const listed = new Set(plan.rows.filter(({ ticked }) => !ticked).map(({ label }) => label))
   return plan.coverage.reasons.flatMap((reason) => {
-    if (reason.kind === 'chat-only') return []
+    if (reason.kind === 'chat-only' || reason.kind === 'unit') return []
     const subjects = reason.subjects.filter((subject) => UNLISTED.includes(reason.kind) || !listed.has(subject))
     return subjects.length > 0 || reason.subjects.length === 0 ? shortfallText(locale, { ...reason, subjects }) : []
   })
@@ -189,7 +191,12 @@ export function outcomeOf(
   locale: Locale,
   { plan, quarantined }: Pick<Outcome, 'plan' | 'quarantined'>,
 ): { tone: Tone; text: string; facts: string } {
-  const left = leftNames(plan)
+  // Such a unit has a sentence of its own, which says what to do. It is too late for a tick.
+  const explained = plan.units
+    .filter(saysWhyItStays)
+    .slice(0, 5)
+    .map((unit) => ({ ...unit, tickable: false }))
+  const left = leftNames(plan).filter((name) => !explained.some(({ label }) => name === (label || '.git')))
   const unlisted = plan.coverage.reasons.filter(({ kind }) => UNLISTED.includes(kind))
   const written = writtenCount(plan)
   const text = sentences(
@@ -199,6 +206,7 @@ export function outcomeOf(
       : say(locale, wordsFor(plan).done, subjectOf(locale, plan)).replace(/^step/, 'Step'),
     plan.scope === 'chat' && say(locale, ['The files stay as they are.', '文件保持不变。']),
     left.length > 0 && say(locale, ['Left as it is: {0}.', '保持不变：{0}。'], nameSome(left, 5)),
+    ...explained.map((unit) => unitText(locale, unit)),
     ...unlisted.map((reason) =>
       say(locale, ['Changes may remain: {0}.', '可能仍有改动：{0}。'], shortfallText(locale, reason)),
     ),

@@ -23,12 +23,17 @@ interface Filled {
 /** By session: the images of `Filled`, and their ids while they are attached. A reload loses them. */
 const heldImages = new Map<string, { images: readonly Image[]; ids: readonly string[] }>()
 
-function filledOf(sessionId: string): Filled | undefined {
-  return JSON.parse(remembered('filled', sessionId) ?? 'null') ?? undefined
+/** Each window has its own draft. A new one starts with the draft that DSH last stored, which another may have filled. */
+function filledOf({ sessionId, draft }: Composing): Filled | undefined {
+  const [own, latest] = [sessionStorage, localStorage].map((storage): Filled | null =>
+    JSON.parse(remembered('filled', sessionId, storage) ?? 'null'),
+  )
+  return own ?? (latest?.after && draft.includes(latest.after) ? latest : undefined)
 }
 
 function setFilled(sessionId: string, filled: Filled | undefined): void {
-  remember('filled', sessionId, filled && JSON.stringify(filled))
+  for (const storage of [sessionStorage, localStorage])
+    remember('filled', sessionId, filled && JSON.stringify(filled), storage)
 }
 
 function putImages(composing: Composing, operationId: string, images: readonly Image[]): void {
@@ -114,7 +119,7 @@ export function Composer(props: SessionProps): ReactNode {
   const isCurrent = (useRevision(props)?.moved ?? -1) < (view?.length ?? 0)
   const move = view?.latest
   const isDue = (): boolean => move !== undefined && remembered('returned', sessionId) !== move.operationId
-  const stored = filledOf(sessionId)
+  const stored = filledOf(composing)
   const imagesLost =
     stored?.operationId === move?.operationId && Boolean(stored?.imageCount) && !heldImages.has(sessionId)
   const messageId = isDue() || imagesLost ? move?.recalled : undefined
@@ -126,9 +131,9 @@ export function Composer(props: SessionProps): ReactNode {
   // This runs before the browser takes the next key. It takes one step, which draws the component again for the next.
   useLayoutEffect(() => {
     if (!view || !inUse) return
-    const filled = filledOf(sessionId)
+    const filled = filledOf(composing)
     if (filled && !filled.aside) stepAside(composing, filled, command)
-    if (typing || !isCurrent || filled?.aside !== filledOf(sessionId)?.aside) return
+    if (typing || !isCurrent || filled?.aside !== filledOf(composing)?.aside) return
     if (!filled) {
       if (move && message && isDue()) fillWith(composing, move, message)
     } else if (filled.aside) comeBack(composing, filled)

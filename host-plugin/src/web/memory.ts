@@ -2,16 +2,17 @@ import { useEffect, useReducer } from 'react'
 import { PACKAGE_NAME } from '../protocol/index.ts'
 
 // What this browser knows about a session. All its windows share it, and it lasts as long as DSH's own drafts.
+// With `sessionStorage`, it is one window's alone.
 
 interface Memory {
   /** The latest operation whose message has been put in a composer. */
   returned: string
-  /** The latest operation whose result bar was closed. */
-  dismissed: string
-  /** The queued prompts that were taken or closed, each as its operation's id and its place. */
-  taken: string
   /** What that put there, as JSON, until it is sent or taken out. */
   filled: string
+  /** The queued prompts that were taken or closed, each as its operation's id and its place. */
+  taken: string
+  /** The latest operation whose result bar was closed. */
+  dismissed: string
   /** The window whose composer gets the next recalled message. */
   window: string
 }
@@ -19,14 +20,19 @@ interface Memory {
 const keyOf = (name: keyof Memory, sessionId: string): string => `${PACKAGE_NAME}.${name}.${sessionId}`
 const CHANGED = `${PACKAGE_NAME}.memory`
 
-export function remembered(name: keyof Memory, sessionId: string): string | undefined {
-  return localStorage.getItem(keyOf(name, sessionId)) ?? undefined
+export function remembered(name: keyof Memory, sessionId: string, storage = localStorage): string | undefined {
+  return storage.getItem(keyOf(name, sessionId)) ?? undefined
 }
 
-export function remember(name: keyof Memory, sessionId: string, value: string | undefined): void {
-  if (remembered(name, sessionId) === value) return
-  if (value === undefined) localStorage.removeItem(keyOf(name, sessionId))
-  else localStorage.setItem(keyOf(name, sessionId), value)
+export function remember(
+  name: keyof Memory,
+  sessionId: string,
+  value: string | undefined,
+  storage = localStorage,
+): void {
+  if (remembered(name, sessionId, storage) === value) return
+  if (value === undefined) storage.removeItem(keyOf(name, sessionId))
+  else storage.setItem(keyOf(name, sessionId), value)
   dispatchEvent(new Event(CHANGED))
 }
 

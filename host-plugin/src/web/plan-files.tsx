@@ -26,10 +26,15 @@ function TickBox({ row, context }: { row: PreviewRow; context: Context }): React
   )
 }
 
+/** A unit's sentence puts names and commands in backticks. */
+function withCode(text: string): ReactNode {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 0 ? part : <code key={index}>{part}</code>))
+}
+
 function Row({ row, context }: { row: PreviewRow; context: Context }): ReactNode {
   const t = useWords()
   const file = row.kind === 'file' ? row.files[0] : undefined
-  const stays = row.ticked === 'none' && (row.advice !== '' || row.kind === 'unit')
+  const stays = row.advice !== ''
   const opens = file ? (
     <>
       {!file.ticked && (
@@ -43,7 +48,9 @@ function Row({ row, context }: { row: PreviewRow; context: Context }): ReactNode
   const label = (
     <>
       {row.badge && <span className="rewind-badge">{row.badge}</span>}
-      <span className={row.kind === 'file' || row.kind === 'folder' ? 'rewind-path' : 'rewind-name'}>{row.name}</span>
+      <span className={row.kind === 'file' || row.kind === 'folder' ? 'rewind-path' : 'rewind-name'}>
+        {row.unit ? withCode(row.name) : row.name}
+      </span>
       <span className="rewind-quiet">{row.size}</span>
       <span className="rewind-reason" data-tone={stays ? 'warning' : undefined}>
         {row.advice ? sentences(t.locale, t('sentence', row.reason), row.advice) : row.reason}

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useLayoutEffect, useMemo, useRef } from 'react'
-import { PAGE_PROJECTION, type PageRevision, type PageView, type Span, toRefusal } from '../protocol/index.ts'
+import { type LogRange, PAGE_PROJECTION, type PageRevision, type PageView, toRefusal } from '../protocol/index.ts'
 import { useApp, usePageView } from './app.ts'
 import { GOAL_KIND, paneOf, report, type SessionProps, useChat } from './shell.ts'
 import { useStore } from './store.ts'
@@ -41,7 +41,7 @@ function useFollowing(props: SessionProps): void {
 }
 
 /** What to hide. Until the host has answered for the latest move, that is also all that the move may have taken. */
-function spansOf(view: PageView | undefined, moved: number): Span[] {
+function spansOf(view: PageView | undefined, moved: number): LogRange[] {
   const known = view?.hidden ?? []
   return moved < (view?.length ?? 0) ? known : [...known, [view ? moved : 0, Number.POSITIVE_INFINITY]]
 }

@@ -33,6 +33,11 @@ describe('the rows of a preview', () => {
     ])
   })
 
+  it('keep source in sight beside generated files in the same folder', () => {
+    const rows = [...many('src/generated', 300), row('src/a.ts')]
+    assert.deepEqual(outline(previewRows('en', plan({ rows }))), ['Files', '  src/', '    a.ts', '    generated/'])
+  })
+
   it('list each file once under unique ids, also outside the workspace', () => {
     const labels = ['/etc/a', '/etc/b', '../up/a', 'C:\\x\\y', 'a', 'a/b', 'a/c']
     const rows = [

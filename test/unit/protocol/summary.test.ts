@@ -40,6 +40,28 @@ describe('what is said of a plan', () => {
     )
   })
 
+  it('says what to do about a unit that stays, once', () => {
+    const command = { text: 'npm install', cwd: '/w' }
+    const units = [
+      {
+        kind: 'dependencies',
+        id: 'd',
+        label: 'node_modules',
+        left: 'mismatch',
+        ticked: false,
+        tickable: false,
+        command,
+      },
+      { kind: 'git', id: 'g', label: '', actions: [], left: 'kept', ticked: false, tickable: true },
+    ]
+    const left = { units, coverage: leaving('unit', 'node_modules', '.git') }
+    assert.match(
+      told(left).text,
+      /^Recalled “M2”\. node_modules .* Run `npm install`\. Git stays: you chose to keep it\.$/,
+    )
+    assert.deepEqual(warningTexts('en', plan(left)), [])
+  })
+
   it('warns of each shortfall that has no row', () => {
     assert.deepEqual(warningTexts('en', plan(clash)), [])
     assert.deepEqual(warningTexts('en', plan({ coverage: leaving('gap', 'data/') })), ['not covered: data/'])

@@ -23,27 +23,30 @@ import { atMost, MOST_LINES, oneLine, quote, type Reader } from './command-text.
 
 // A plan and its outcome as the command's answer. The first line carries the outcome, and the last the coverage.
 
-function lineOf({ kind, badge, name, files, size, reason }: PreviewRow, ticked: boolean): string {
+function lineOf({ kind, badge, name, files, size, reason, ticked }: PreviewRow): string {
   const label = kind === 'file' ? (files[0]?.label ?? name) : name
-  const mark = badge === '!' || ticked ? (badge ?? '*') : '?'
+  const mark = badge === '!' || ticked !== 'none' ? (badge ?? '*') : '?'
   return [`${mark} ${label}`, size, reason].filter(Boolean).join('  ')
 }
 
-/** A unit and what git ignores take one line each. So does a large folder, where the files would not all fit. */
-function linesOf(rows: readonly PreviewRow[], crowded: boolean, folder = ''): string[] {
+/** A unit and what git ignores take one line each. So does a closed folder of more than `most` files. */
+function linesOf(rows: readonly PreviewRow[], most: number, folder = ''): string[] {
   return rows.flatMap((row) => {
-    if (row.kind === 'section') return linesOf(row.children, crowded)
-    if (row.kind !== 'folder') return lineOf(row, row.ticked !== 'none')
+    if (row.kind === 'section') return linesOf(row.children, most)
+    if (row.kind !== 'folder') return lineOf(row)
     const name = folder + row.name
-    return row.open || !crowded ? linesOf(row.children, crowded, name) : lineOf({ ...row, name }, row.ticked !== 'none')
+    return row.open || row.files.length <= most ? linesOf(row.children, most, name) : lineOf({ ...row, name })
   })
 }
 
+/** Names every file where all fit. Otherwise the largest folders are summed up first. */
 function fileLines(locale: Locale, plan: Plan): string[] {
   const rows = previewRows(locale, plan)
   if (rows.length === 0) return [say(locale, ['No file changes.', '没有文件改动。'])]
-  const all = linesOf(rows, false)
-  return atMost(locale, all.length > MOST_LINES ? linesOf(rows, true) : all)
+  const fitting = [MOST_LINES, MOST_LINES / 4]
+    .map((most) => linesOf(rows, most))
+    .find(({ length }) => length <= MOST_LINES)
+  return atMost(locale, fitting ?? linesOf(rows, 0))
 }
 
 function details(locale: Locale, plan: Plan, ...more: (string | false | undefined)[]): string[] {

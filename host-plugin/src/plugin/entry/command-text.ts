@@ -5,12 +5,14 @@ import {
   dotted,
   endingText,
   excerpt,
+  type FileNode,
   type FoldResult,
   fileTree,
   type Locale,
   type MessageSummary,
   nameSome,
   type Phrase,
+  type QuarantinedFile,
   type QuarantineSlot,
   type Step,
   say,
@@ -143,16 +145,20 @@ export function branchesText({ locale, name }: Reader, branches: readonly Branch
   return [...atMost(locale, lines), say(locale, next, name)].join('\n')
 }
 
+function keptLines(locale: Locale, rows: readonly FileNode<QuarantinedFile>[], folder = ''): string[] {
+  return rows.flatMap(({ kind, name, files, open, children }) => {
+    if (open) return keptLines(locale, children, folder + name)
+    const file = kind === 'file' ? files[0] : undefined
+    return `  ${folder}${name}  ${file ? dotted(sizeText(file.size), versionText(locale, file)) : amountText(locale, files)}`
+  })
+}
+
 export function quarantineText({ locale }: Reader, slots: readonly QuarantineSlot[], folder: string): string {
   if (slots.length === 0)
     return say(locale, ['The quarantine holds nothing from this session.', '隔离区中没有此会话的文件。'])
   const lines = slots.flatMap((slot) => [
     `${slot.slot} (${slotTitle(locale, slot)})`,
-    ...fileTree(locale, slot.files).flatMap(({ name, files, open }) =>
-      files.length > 1 && !open
-        ? `  ${name}  ${amountText(locale, files)}`
-        : files.map((file) => `  ${file.label}  ${dotted(sizeText(file.size), versionText(locale, file))}`),
-    ),
+    ...keptLines(locale, fileTree(locale, slot.files)),
   ])
   return [say(locale, ['Quarantine: {0}', '隔离区：{0}'], folder), ...atMost(locale, lines)].join('\n')
 }
