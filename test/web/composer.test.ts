@@ -130,7 +130,6 @@ describe("DSH's page: the composer", () => {
     const other = await tab.beside()
     try {
       await other.drafts('M2')
-      await other.shows('M1', 'A1')
       await other.type('/rewind undo')
       await other.shows('M1', 'A1', 'M2', 'A2')
       await other.drafts('')

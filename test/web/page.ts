@@ -60,6 +60,8 @@ export class Tab {
     await this.page.evaluate(() => void open(location.href, '_blank', 'noopener'))
     other.own = await opened
     other.own.setDefaultTimeout(PATIENCE_MS)
+    // It reads the stored draft as it loads, so it must have loaded before anything is recalled.
+    await other.button('Recall this message').first().waitFor()
     return other
   }
 
