@@ -1,6 +1,6 @@
 import { linkSync, mkdirSync, renameSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { createFile, eachOverlapped, syncFolders } from '../host-plugin/src/platform/durable.ts'
+import { createFile, eachOverlapped, syncPaths } from '../host-plugin/src/platform/durable.ts'
 import { timed } from './report.ts'
 import { drainDisk, type Tree } from './trees.ts'
 
@@ -23,11 +23,11 @@ export async function bareRestore({ root }: Tree, names: readonly string[], cont
       linkSync(path, kept)
     }
     await Promise.all([
-      syncFolders(folders),
+      syncPaths(folders),
       eachOverlapped(files, ({ path, bytes }) => createFile(`${path}.new`, (write) => write(bytes), { mode: 0o644 })),
     ])
     for (const { path } of files) renameSync(`${path}.new`, path)
-    await syncFolders(files.map(({ path }) => dirname(path)))
+    await syncPaths(files.map(({ path }) => dirname(path)))
   })
   rmSync(quarantine, { recursive: true })
   drainDisk()

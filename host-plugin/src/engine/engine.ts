@@ -99,6 +99,7 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
       return windows.idle && edits.idle
     },
     async close(): Promise<void> {
+      await transactions.drain()
       await windows.drain()
       await cleaner.close()
       ledgers.flush()

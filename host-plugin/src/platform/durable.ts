@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import {
   closeSync,
+  constants,
   fchmodSync,
   fchownSync,
   fsync,
@@ -102,14 +103,17 @@ export function syncFolder(folder: string): void {
   }
 }
 
-/** Each sync waits for the disk to empty its cache, and those that overlap share the wait. */
-export async function syncFolders(folders: Iterable<string>): Promise<void> {
-  if (IS_WINDOWS) return
-  const sync = async (folder: string): Promise<void> => {
-    const descriptor = openSync(fsPath(folder), 'r')
+/** Windows syncs no folder, and a file only through a handle that may write to it. */
+export const CAN_SYNC_BY_NAME: boolean = !IS_WINDOWS
+
+/** Syncs files and folders. Each sync waits for the disk to empty its cache, and those that overlap share the wait. */
+export async function syncPaths(paths: Iterable<string>): Promise<void> {
+  if (!CAN_SYNC_BY_NAME) return
+  const sync = async (path: string): Promise<void> => {
+    const descriptor = openSync(fsPath(path), constants.O_RDONLY | constants.O_NONBLOCK)
     await synced(descriptor).finally(() => closeSync(descriptor))
   }
-  await eachOverlapped(new Set(folders), (folder) => sync(folder).catch(throwUnlessUnsyncable))
+  await eachOverlapped(new Set(paths), (path) => sync(path).catch(throwUnlessUnsyncable))
 }
 
 export interface NewFile {
@@ -118,13 +122,15 @@ export interface NewFile {
   readonly owner?: { uid: number; gid: number }
   /** In ms. Without it, the present time. */
   readonly mtime?: number
+  /** The caller syncs it. */
+  readonly syncsLater?: boolean
 }
 
 /** Makes a new file, whole on disk, of the bytes that `fill` hands over. */
 export async function createFile(
   path: string,
   fill: (write: (bytes: Uint8Array) => void) => void,
-  { mode, owner, mtime }: NewFile,
+  { mode, owner, mtime, syncsLater }: NewFile,
 ): Promise<void> {
   const descriptor = openSync(fsPath(path), 'wx', 0o600)
   try {
@@ -136,7 +142,7 @@ export async function createFile(
       if (codeOf(error) !== 'EPERM') throw error
     }
     fchmodSync(descriptor, mode)
-    await synced(descriptor)
+    if (!syncsLater) await synced(descriptor)
   } finally {
     closeSync(descriptor)
   }

@@ -6,6 +6,7 @@ import type { Bytes } from '../plan/present.ts'
 
 /** A plan reads each small file to count its lines, and apply then wants it again. */
 const MAX_CACHED_BYTES = 32 * 1024 * 1024
+const MAX_READ_AHEAD = 64 * 1024
 
 type Take = (bytes: Buffer) => void
 
@@ -30,6 +31,11 @@ function readFile(path: string, hash: string, take: Take): boolean {
   } finally {
     chunks.return(undefined)
   }
+}
+
+function readWhole(path: string | undefined, hash: string): Buffer | undefined {
+  const chunks: Buffer[] = []
+  return path !== undefined && readFile(path, hash, (chunk) => chunks.push(chunk)) ? Buffer.concat(chunks) : undefined
 }
 
 /** File contents for one move: from the store, or else from a file in the workspace or the quarantine that has them. */
@@ -58,11 +64,12 @@ export class Contents implements Bytes {
   read(hash: string): Buffer | undefined {
     const cached = this.cache.get(hash)
     if (cached) return cached
-    const chunks: Buffer[] = []
+    // A file that was just looked at is quicker to read than its block of the store is to unpack.
     const bytes =
       this.cachedEarlier?.get(hash) ??
+      readWhole(this.files.get(hash), hash) ??
       this.store.read(hash) ??
-      (this.copyFile(hash, (chunk) => chunks.push(chunk)) ? Buffer.concat(chunks) : undefined)
+      readWhole(this.fileWith(hash), hash)
     if (bytes && this.cachedBytes + bytes.length <= MAX_CACHED_BYTES) {
       this.cachedBytes += bytes.length
       this.cache.set(hash, bytes)
@@ -70,7 +77,10 @@ export class Contents implements Bytes {
     return bytes
   }
 
-  has(hash: string): boolean {
+  has(hash: string, size?: number): boolean {
+    // A small file is about to be read anyway.
+    if (size !== undefined && size <= MAX_READ_AHEAD && this.cachedBytes < MAX_CACHED_BYTES)
+      return this.read(hash) !== undefined
     return (
       this.cache.has(hash) || this.cachedEarlier?.has(hash) || this.store.has(hash) || this.fileWith(hash) !== undefined
     )

@@ -47,6 +47,7 @@ export class Disk implements Present {
   private readonly stats = new Map<string, Found>()
   private readonly states = new Map<string, FileState>()
   private readonly stamps = new Map<string, Stamp>()
+  private readonly stored = new Set<string>()
   private storedBytes = 0
   /** For the renames that are assumed and not yet made: where each name's file still is, or `undefined` if it is to leave. */
   private readonly renamed = new Map<string, string | undefined>()
@@ -58,7 +59,7 @@ export class Disk implements Present {
   }
 
   read = (hash: string): Buffer | undefined => this.contents.read(hash)
-  has = (hash: string): boolean => this.contents.has(hash)
+  has = (hash: string, size?: number): boolean => this.contents.has(hash, size)
   copy = (hash: string, take: (bytes: Buffer) => void): boolean => this.contents.copy(hash, take)
   keep = (bytes: Buffer): string => this.contents.keep(bytes)
   ignored = ignoredByGit
@@ -75,6 +76,11 @@ export class Disk implements Present {
   stat(path: string): Stats | undefined {
     const found = this.found(path)
     return typeof found === 'object' ? found : undefined
+  }
+
+  /** Whether looking at a file has put these bytes in the store. */
+  isStored(hash: string): boolean {
+    return this.stored.has(hash)
   }
 
   isStill(path: string, state: FileState): boolean {
@@ -180,6 +186,7 @@ export class Disk implements Present {
     if (stores) this.storedBytes += size
     const state = stores ? this.store.capture(actual, found) : this.store.identify(actual, found)
     if (state.kind === 'file') this.contents.foundAt(state.hash, actual)
+    if (state.kind === 'file' && stores) this.stored.add(state.hash)
     return state
   }
 }

@@ -39,6 +39,8 @@ export interface Intent extends Omit<Operation, 'type' | 'time'> {
   }
   /** The versions that go to the quarantine from the store. */
   readonly rescued?: readonly Rescued[]
+  /** The writes are synced after the commit, and the journal stays until they are. */
+  readonly syncsLater?: boolean
   /** Missing where only files move, as when one is put back from the quarantine. */
   readonly move?: DueMove
 }
@@ -61,7 +63,11 @@ export class Journals {
   }
 
   begin(intent: Intent): void {
-    replaceFile(this.fileOf({ id: intent.id, owner: SELF, committed: false }), seal(intent))
+    this.write({ id: intent.id, owner: SELF, committed: false }, intent)
+  }
+
+  write(journal: Journal, intent: Intent): void {
+    replaceFile(this.fileOf(journal), seal(intent))
     this.sync()
   }
 

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, renameSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { removeIfEmpty, syncFolders, whileLocked } from '../../platform/durable.ts'
+import { removeIfEmpty, syncPaths, whileLocked } from '../../platform/durable.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
 import { lookExact } from '../blobs/read-file.ts'
@@ -30,7 +30,7 @@ export async function makeRenames({ folders, renames }: Moves, disk: Disk): Prom
     })
     disk.linked(to)
   }
-  await syncFolders([...foldersOf(renames), ...folders.map(({ path }) => dirname(path))])
+  await syncPaths([...foldersOf(renames), ...folders.map(({ path }) => dirname(path))])
 }
 
 /** Whether every rename was made. If not, no file was swapped, or the swap has been rolled back already. */
@@ -44,5 +44,5 @@ export async function rollBackRenames({ folders, renames }: Moves): Promise<void
     if (lookExact(to) !== undefined && lookExact(from) === undefined)
       await whileLocked(() => renameSync(fsPath(to), fsPath(from)))
   for (const { path } of folders.toReversed()) removeIfEmpty(path)
-  await syncFolders(foldersOf(renames))
+  await syncPaths(foldersOf(renames))
 }

@@ -1,4 +1,4 @@
-import { lstatSync, unlinkSync } from 'node:fs'
+import { lstatSync } from 'node:fs'
 import { createFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { fsPath } from '../../platform/paths.ts'
@@ -11,7 +11,8 @@ import { copyOf, displacedBy, rescuedFiles, tryLink } from '../quarantine/displa
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import type { Disk } from './disk.ts'
 import type { Intent } from './journal.ts'
-import { stageFile, swap, temporaryOf } from './swap.ts'
+import { isTorn } from './late-sync.ts'
+import { removeTemporaries, stageFile, swap } from './swap.ts'
 
 function statOf(path: string) {
   return unlessMissing(() => lstatSync(fsPath(path)))
@@ -29,15 +30,12 @@ function isOurDoing({ before, after }: Write, now: FileState): boolean {
  * A path that someone has changed since is left alone, and its displaced bytes stay in the quarantine.
  */
 export async function rollBackFiles(
-  { id, session, root, writes, rescued }: Intent,
+  { id, session, root, writes, rescued, syncsLater }: Intent,
   disk: Disk,
   quarantine: Quarantine,
 ): Promise<void> {
   const slot = { sessionId: session.id, slot: id }
-  for (const { path } of writes) {
-    const temporary = temporaryOf(path, id)
-    if (statOf(temporary)) unlinkSync(fsPath(temporary))
-  }
+  removeTemporaries(writes, id)
   const displaced = displacedBy(root, writes).map((file) => ({ ...file, kept: quarantine.pathOf(slot, file.name) }))
   // A copy that was cut short is not the original, whose path was then never swapped.
   const originals = new Map(
@@ -45,7 +43,7 @@ export async function rollBackFiles(
   )
   const undone = writes.filter((write) => {
     const now = disk.look(write.path)
-    return !sameState(now, write.before) && isOurDoing(write, now)
+    return !sameState(now, write.before) && (isOurDoing(write, now) || (syncsLater && isTorn(write, now, disk)))
   })
   for (const { path, before } of undone) {
     const original = originals.get(path)

@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setImmediate as yieldToEvents } from 'node:timers/promises'
-import { createFile, eachOverlapped, syncFolders, whileLocked } from '../../platform/durable.ts'
+import { createFile, eachOverlapped, syncPaths, whileLocked } from '../../platform/durable.ts'
+import { unlessMissing } from '../../platform/errno.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
 import { isModeOnly, type Write } from '../ledger/records.ts'
@@ -15,18 +16,28 @@ export interface SwapOptions {
   readonly operationId: string
   /** Has looked at every path. */
   readonly disk: Disk
-  /** Makes the file `temporary`, with the bytes and the mode that `write` wants, durably. */
+  /** Makes the file `temporary`, with the bytes and the mode that `write` wants. */
   stage(write: Write, temporary: string): Promise<void>
   /** Folders whose names must be durable before any path is removed or replaced. */
   readonly unsynced?: Iterable<string>
+  /** The caller syncs the folders that the writes change. */
+  readonly syncsLater?: boolean
   /** Called between writes. It may throw, to stop. */
   onProgress?(done: number): void
 }
 
 /** A name beside `path` that recovery can work out again, and that is short whatever the file's own name. */
-export function temporaryOf(path: string, operationId: string): string {
-  const name = createHash('sha256').update(operationId).update(path, 'utf16le').digest('hex').slice(0, 16)
+function temporaryOf(path: string, operationId: string): string {
+  const name = hash('sha256', Buffer.concat([Buffer.from(operationId), Buffer.from(path, 'utf16le')])).slice(0, 16)
   return join(dirname(path), `.dsh-rewind-${name}.tmp`)
+}
+
+/** Removes what an operation that was cut short had staged. */
+export function removeTemporaries(writes: readonly Write[], operationId: string): void {
+  for (const { path } of writes) {
+    const temporary = fsPath(temporaryOf(path, operationId))
+    if (unlessMissing(() => lstatSync(temporary))) unlinkSync(temporary)
+  }
 }
 
 /** Stages a file's bytes. It belongs to whoever owns the file that it replaces, or else its folder. */
@@ -34,6 +45,7 @@ export async function stageFile(
   { path, before, after, earlierMtime }: Write,
   temporary: string,
   disk: Disk,
+  syncsLater = false,
 ): Promise<void> {
   if (after.kind !== 'file') throw new RewindError('NO_SUCH_FILE', path)
   const fill = (write: (bytes: Buffer) => void): void => {
@@ -43,13 +55,13 @@ export async function stageFile(
     before.kind === 'file' || process.getuid?.() === 0
       ? lstatSync(fsPath(before.kind === 'file' ? path : dirname(path)))
       : undefined
-  await createFile(temporary, fill, { mode: after.mode, owner, mtime: earlierMtime })
+  await createFile(temporary, fill, { mode: after.mode, owner, mtime: earlierMtime, syncsLater })
 }
 
 /** Makes the writes, which are sorted by path, checking each path just before. A file is replaced by one rename. */
 export async function swap(
   writes: readonly Write[],
-  { operationId, disk, stage, unsynced = [], onProgress }: SwapOptions,
+  { operationId, disk, stage, unsynced = [], syncsLater, onProgress }: SwapOptions,
 ): Promise<void> {
   let done = 0
   const step = async (path: string, move: () => void): Promise<void> => {
@@ -79,7 +91,7 @@ export async function swap(
       },
     )
   // Staging keeps this thread busy, and syncing the disk.
-  await eachOverlapped([() => syncFolders(unsynced), () => stageAll(true)], (task) => task())
+  await eachOverlapped([() => syncPaths(unsynced), () => stageAll(true)], (task) => task())
   for (const { path, before, after } of reshaped.toReversed()) {
     if (before.kind === 'absent' || (before.kind !== 'folder' && after.kind !== 'absent' && after.kind !== 'folder'))
       continue
@@ -101,5 +113,5 @@ export async function swap(
     if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))
       await step(path, () => chmodSync(fsPath(path), after.mode))
   }
-  await syncFolders(reshaped.map(({ path }) => dirname(path)))
+  if (!syncsLater) await syncPaths(reshaped.map(({ path }) => dirname(path)))
 }

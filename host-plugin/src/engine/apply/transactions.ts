@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf } from '../../platform/errno.ts'
 import { namesIn } from '../../platform/io.ts'
 import type { Layout } from '../../platform/layout.ts'
 import { acquireLock } from '../../platform/lock.ts'
+import { isInside } from '../../platform/paths.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
 import {
   messageOf,
@@ -20,11 +22,14 @@ import { displace, displacedBy, rescuedFiles, restrict } from '../quarantine/dis
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import { Disk } from './disk.ts'
 import { type DueMove, type Intent, type Journal, Journals } from './journal.ts'
+import { canSyncLater, redo, syncWritten } from './late-sync.ts'
 import { areRenamed, makeRenames, rollBackRenames } from './rename-back.ts'
 import { rollBackFiles } from './roll-back.ts'
 import { stageFile, swap } from './swap.ts'
 
 const LOCK_WAIT_MS = 15_000
+/** The log and the ledger are synced first, since the user waits for those. */
+const SYNC_DELAY_MS = 100
 
 export interface CallControl {
   readonly signal: AbortSignal
@@ -64,6 +69,8 @@ export function lockOf(root: string): string {
 export class Transactions {
   /** The operations that this thread is running, which recovery leaves alone. */
   private readonly running = new Set<string>()
+  /** The syncs of committed operations that still run in the background. Each says whether it succeeded. */
+  private readonly syncing = new Map<string, Promise<boolean>>()
   private readonly journals: Journals
   private readonly parts: Parts
 
@@ -76,6 +83,8 @@ export class Transactions {
   async locked<T>(root: string, task: () => Promise<T>): Promise<T> {
     let release: (() => void) | undefined
     try {
+      // A power cut would otherwise redo the earlier operation over this one.
+      await this.drain()
       release = await acquireLock(this.parts.layout.locks, lockOf(root), LOCK_WAIT_MS)
       if (!release) throw new RewindError('WORKSPACE_LOCKED', root)
       return await task()
@@ -85,6 +94,11 @@ export class Transactions {
     } finally {
       if (release) this.afterCommit(release)
     }
+  }
+
+  /** Resolves once all that was committed is durable. */
+  async drain(): Promise<void> {
+    await Promise.all(this.syncing.values())
   }
 
   /** What fails once the files are committed is made good later or harmless, and must not pass for a refusal. */
@@ -100,7 +114,9 @@ export class Transactions {
    * Makes the writes and commits, under the workspace's lock. Gives the number of files quarantined.
    * A journal with a move stays until `close`; after an error nothing has changed.
    */
-  async run(intent: Intent, disk: Disk, about: About, control: CallControl): Promise<number> {
+  async run(planned: Intent, disk: Disk, about: About, control: CallControl): Promise<number> {
+    const syncsLater = canSyncLater(planned, disk)
+    const intent = { ...planned, syncsLater }
     const { content, quarantine } = this.parts
     const { id, writes, moves, repositories = [] } = intent
     const { slot, stateOf } = slotFor(intent, about)
@@ -118,10 +134,19 @@ export class Transactions {
       await applyRepositories(repositories, this.gitContext(intent), async () => {
         if (moves) await makeRenames(moves, disk)
         const keepsAny = slot.files.length + repositories.length > 0
-        const unsynced = keepsAny ? await displace(quarantine, slot, stateOf, disk) : []
+        const folders = keepsAny ? [...(await displace(quarantine, slot, stateOf, disk))] : []
         report('restoring', 0)
-        const stage = (write: Write, temporary: string): Promise<void> => stageFile(write, temporary, disk)
-        await swap(writes, { operationId: id, disk, stage, unsynced, onProgress: (done) => report('restoring', done) })
+        await swap(writes, {
+          operationId: id,
+          disk,
+          stage: (write, temporary) => stageFile(write, temporary, disk, syncsLater),
+          // The manifest is not in the journal, so its name cannot wait.
+          unsynced: syncsLater
+            ? folders.filter((folder) => isInside(folder, quarantine.folderOf(slot.sessionId, id)))
+            : folders,
+          syncsLater,
+          onProgress: (done) => report('restoring', done),
+        })
       })
       control.signal.throwIfAborted()
       journal = this.journals.commit(journal)
@@ -134,6 +159,7 @@ export class Transactions {
       end()
     }
     this.afterCommit(() => this.journals.sync())
+    if (syncsLater) this.syncSoon(intent)
     this.afterCommit(() => this.complete(journal, intent))
     return slot.files.length + namesIn(quarantine.gitFolderOf(slot)).length
   }
@@ -146,7 +172,9 @@ export class Transactions {
     if (intent && this.parts.ledgers.history(intent.session).event(operationId) === undefined)
       this.complete(journal, intent)
     this.parts.ledgers.flush()
-    this.journals.close(journal)
+    const synced = this.syncing.get(operationId)
+    if (!synced) this.journals.close(journal)
+    else void synced.then((isDone) => isDone && this.afterCommit(() => this.journals.close(journal)))
   }
 
   /**
@@ -156,17 +184,19 @@ export class Transactions {
   async recover(sessionId: string | undefined): Promise<DueMove[]> {
     const due: DueMove[] = []
     for (const found of this.journals.list()) {
-      if (found.owner === SELF ? this.running.has(found.id) : isAlive(found.owner)) continue
+      if (found.owner === SELF ? this.running.has(found.id) || this.syncing.has(found.id) : isAlive(found.owner))
+        continue
       const intent = this.journals.read(found)
       if (!intent && this.journals.adopt(found)) {
         this.journals.close({ ...found, owner: SELF })
         this.parts.onError(new Error(`the journal of ${found.id} is damaged; what it displaced is in the quarantine`))
       }
       const own = intent?.session.id === sessionId
-      if (!intent || (found.committed && intent.move && !own)) continue
+      if (!intent || (found.committed && intent.move && !own && !intent.syncsLater)) continue
       try {
         await this.locked(intent.root, async () => {
-          const journal = this.journals.adopt(found)
+          if (found.committed && intent.syncsLater) await this.redo(found)
+          const journal = found.committed && intent.move && !own ? undefined : this.journals.adopt(found)
           if (!journal) return
           if (!journal.committed) return this.takeBack(journal, intent)
           if (intent.move) due.push(intent.move)
@@ -195,6 +225,29 @@ export class Transactions {
       writes.map(({ path }) => path),
     )
     return () => this.afterCommit(() => end(writes))
+  }
+
+  private syncSoon(intent: Intent): void {
+    const synced = sleep(SYNC_DELAY_MS)
+      .then(() => syncWritten(intent, this.parts.quarantine))
+      .then(
+        () => this.syncing.delete(intent.id),
+        (error) => {
+          // The journal stays, and the next process to recover it syncs again.
+          this.parts.onError(error)
+          return false
+        },
+      )
+    this.syncing.set(intent.id, synced)
+  }
+
+  /** The files cannot wait until the session is opened, so any process does this, once. */
+  private async redo(journal: Journal): Promise<void> {
+    const intent = this.journals.read(journal)
+    if (!intent?.syncsLater) return
+    const end = this.announce(intent, intent.writes)
+    await redo(intent, new Disk(this.parts.content), this.parts.quarantine).finally(end)
+    this.journals.write(journal, { ...intent, syncsLater: false })
   }
 
   private gitContext({ id, session, root }: Intent): ApplyContext {

@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs'
 import { basename, dirname, resolve } from 'node:path'
-import { syncFolders } from '../../platform/durable.ts'
+import { syncPaths } from '../../platform/durable.ts'
 import { isInside } from '../../platform/paths.ts'
 import { messageOf, RewindError } from '../../protocol/errors.ts'
 import { type RepositoryChange, reverseChange } from './change.ts'
@@ -150,7 +150,7 @@ async function bringBack(write: RepositoryChange, context: ApplyContext): Promis
   await writeLocked(copy, context, () => copy)
   await syncTree(gitDir)
   renameSync(gitDir, write.gitDir)
-  await syncFolders([dirname(gitDir)])
+  await syncPaths([dirname(gitDir)])
 }
 
 /**

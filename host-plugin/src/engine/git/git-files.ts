@@ -10,7 +10,7 @@ import {
 } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createFile, syncFolders } from '../../platform/durable.ts'
+import { createFile, syncPaths } from '../../platform/durable.ts'
 import { codeOf, unlessMissing } from '../../platform/errno.ts'
 import { fsPath, isInside } from '../../platform/paths.ts'
 import { realPath } from '../../platform/real-path.ts'
@@ -94,7 +94,7 @@ export class GitFiles {
   }
 
   async sync(): Promise<void> {
-    await syncFolders(this.#written)
+    await syncPaths(this.#written)
   }
 
   /** Git takes no file whose name ends like this for a ref. */

@@ -10,7 +10,7 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { syncFolders } from '../../platform/durable.ts'
+import { syncPaths } from '../../platform/durable.ts'
 import { readAt } from '../../platform/io.ts'
 import { sha256 } from '../blobs/blobs.ts'
 import type { RepositoryChange } from './change.ts'
@@ -101,7 +101,7 @@ export async function keepObjects(
   writeFileSync(bundle, `${header.join('\n')}\n\n`, { mode: 0o600 })
   await pipeline(createReadStream(pack), createWriteStream(bundle, { flags: 'a', flush: true }))
   writeFileSync(pack, '', { flag: 'a', flush: true })
-  await syncFolders(folders)
+  await syncPaths(folders)
 }
 
 /** Removes what `keepObjects` wrote, and the folders that this leaves empty. */

@@ -1,6 +1,6 @@
 import { constants, cpSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { syncFolders } from '../../platform/durable.ts'
+import { syncPaths } from '../../platform/durable.ts'
 import { codeOf } from '../../platform/errno.ts'
 
 /** Where a git folder lies while it is half copied or half deleted, so that none is ever seen in part. */
@@ -29,7 +29,7 @@ export async function syncTree(folder: string): Promise<void> {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter(
     (entry) => entry.isDirectory() || entry.isFile(),
   )
-  await syncFolders([folder, ...entries.map(({ parentPath, name }) => join(parentPath, name))])
+  await syncPaths([folder, ...entries.map(({ parentPath, name }) => join(parentPath, name))])
 }
 
 /** Moves a folder, also to another file system. At every moment at least one of the two paths holds all of it. */
@@ -43,8 +43,8 @@ export async function moveFolder(from: string, to: string, operationId: string):
     copyFolder(from, temporary)
     await syncTree(temporary)
     renameSync(temporary, to)
-    await syncFolders([dirname(to)])
+    await syncPaths([dirname(to)])
     deleteFolder(from, operationId)
   }
-  await syncFolders([dirname(from), dirname(to), dirname(dirname(to))])
+  await syncPaths([dirname(from), dirname(to), dirname(dirname(to))])
 }

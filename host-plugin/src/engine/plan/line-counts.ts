@@ -10,6 +10,15 @@ const MAX_MOVED_LINES = 300
 const COST_OF_GIVING_UP = 512 * 1024
 const EMPTY = Buffer.alloc(0)
 
+/** Splitting lines is most of the cost, so the lines that both texts start with are cut off as bytes. */
+function withoutSameStart(old: Buffer, now: Buffer): Buffer[] {
+  let same = 0
+  for (const shortest = Math.min(old.length, now.length); same < shortest && old[same] === now[same]; ) same++
+  const start = old.subarray(0, same).lastIndexOf('\n') + 1
+  // A NUL means UTF-16, which needs its first bytes, or no text at all.
+  return old.subarray(0, start + 1).includes(0) ? [old, now] : [old.subarray(start), now.subarray(start)]
+}
+
 /** Counts the lines that the diffs of one answer add and remove, until its budget is spent. */
 export class LineCounter {
   private readonly bytes: Bytes
@@ -31,7 +40,8 @@ export class LineCounter {
     const cost = sizes.reduce((sum, size) => sum + size)
     if (!(cost <= this.budget) || sizes.some((size) => size > MAX_TEXT_BYTES)) return undefined
     this.budget -= cost
-    const [old, now] = [before, after].map((side) => decode(side.kind === 'file' ? this.bytes.read(side.hash) : EMPTY))
+    const [a, b] = [before, after].map((side) => (side.kind === 'file' ? this.bytes.read(side.hash) : EMPTY))
+    const [old, now] = a && b ? withoutSameStart(a, b).map(decode) : []
     if (!old || !now) return undefined
     const edits = editsOf(old.lines, now.lines, MAX_MOVED_LINES)
     if (!edits) this.budget -= COST_OF_GIVING_UP

@@ -43,7 +43,7 @@ function obstacleTo(after: FileState, now: FileState, present: Present): Obstacl
   if (after.kind === 'unheld') return after.why
   if (now.kind === 'unheld') return now.why
   const needsBytes = after.kind === 'file' && !(now.kind === 'file' && now.hash === after.hash)
-  return needsBytes && !present.has(after.hash) ? 'not-held' : undefined
+  return needsBytes && !present.has(after.hash, after.size) ? 'not-held' : undefined
 }
 
 function resolution({ resolved }: Choice, now: FileState, present: Present): FileState | undefined {

@@ -19,8 +19,8 @@ export interface Metadata {
 
 /** All that a plan may know of the disk. */
 export interface Present extends Bytes {
-  /** Whether the bytes are there and undamaged, without loading them. */
-  has(hash: string): boolean
+  /** Whether the bytes are there and undamaged, without loading a large file. */
+  has(hash: string, size?: number): boolean
   /** What is at a path now. Beyond a symlink or a file there is nothing. */
   look(path: string): FileState
   /** Like `look`, but reads no bytes. `undefined` where there is nothing, or nothing readable. */
