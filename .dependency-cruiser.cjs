@@ -7,6 +7,18 @@ const FRAMEWORK = library('@deepseek-ai/(cordis|schemastery)(/|$)')
 const PURE = `${HOST}(plugin/conversation/|engine/plan/)`
 const EFFECTS = ['^(node:)?fs(/|$)', library('(@types/)?vscode(/|$)'), library('@deepseek-ai/cordis')]
 
+/**
+ * Each of these folders may import only those after it in its list, so that no two import each other.
+ * @param {string} parent
+ * @param {string[]} folders
+ */
+const layers = (parent, folders) =>
+  folders.slice(1).map((folder, index) => ({
+    name: `${folder}-imports-only-lower-folders`,
+    from: { path: `${parent}${folder}/` },
+    to: { path: `${parent}(${folders.slice(0, index + 1).join('|')})/` },
+  }))
+
 /** @type {import('dependency-cruiser').IConfiguration} */
 module.exports = {
   forbidden: [
@@ -47,6 +59,24 @@ module.exports = {
     },
     { name: 'engine-knows-no-plugin', from: { path: `${HOST}engine/` }, to: { path: `${HOST}(plugin|web)/` } },
     { name: 'platform-is-below-all', from: { path: `${HOST}platform/` }, to: { path: `${HOST}(plugin|engine|web)/` } },
+    ...layers(`${HOST}plugin/`, ['entry', 'rewind', 'fold', 'dsh', 'tracking', 'conversation']),
+    ...layers(`${HOST}engine/`, [
+      'apply',
+      'quarantine',
+      'plan',
+      'cleanup',
+      'authorship',
+      'scan',
+      'ledger',
+      'git',
+      'blobs',
+    ]),
+    {
+      name: 'engine-folders-know-no-wiring',
+      from: { path: `${HOST}engine/.+/` },
+      to: { path: `${HOST}engine/[^/]+$` },
+    },
+    { name: 'no-folder-cycles', scope: 'folder', from: { path: '^extension/src/' }, to: { circular: true } },
     { name: 'planners-are-pure', from: { path: PURE }, to: { path: EFFECTS } },
     // An import of types alone is erased, so it closes no cycle.
     { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },

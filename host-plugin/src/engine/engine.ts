@@ -38,7 +38,7 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
   )
   const quarantine = new Quarantine(layout.quarantine)
   const transactions = new Transactions({ layout, content, ledgers, quarantine, knownWrites, onError })
-  const restorer = new Restorer({ content, ledgers, windows, quarantine, transactions })
+  const restorer = new Restorer({ content, ledgers, windows, workspaces, quarantine, transactions })
   const cleaner = new Cleaner({
     ...options,
     content,

@@ -3,6 +3,7 @@ import { labelOf } from '../../platform/label.ts'
 import { realPath } from '../../platform/real-path.ts'
 import { RewindError } from '../../protocol/index.ts'
 import type { Windows } from '../authorship/windows.ts'
+import type { Workspaces } from '../authorship/workspaces.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { planRepositories } from '../git/plan.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
@@ -35,6 +36,7 @@ interface Parts {
   readonly content: ContentStore
   readonly ledgers: Ledgers
   readonly windows: Windows
+  readonly workspaces: Workspaces
   readonly quarantine: Quarantine
   readonly transactions: Transactions
 }
@@ -104,7 +106,7 @@ export class Restorer {
   }
 
   private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<FileSide> {
-    const { windows, ledgers, quarantine } = this.parts
+    const { windows, workspaces, ledgers, quarantine } = this.parts
     const running = await windows.catchUp(session.id, request.reach.anchors)
     const root = realPath(session.cwd)
     return planFileSide(request, {
@@ -124,6 +126,7 @@ export class Restorer {
           quarantines,
           renames,
           blocked,
+          isExcluded: (path) => workspaces.of(session).baseline.scopeOf(path) !== 'covered',
         })
       },
     })
