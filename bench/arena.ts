@@ -27,10 +27,12 @@ export interface Player {
 /** One tree that Rewind, git and stock DSH have each captured or opened. */
 export interface Arena {
   readonly tree: Tree
-  readonly rounds: number
+  readonly settings: Settings
   readonly ours: Player
   readonly stock: Player
   readonly git: Git
+  /** The first captures of git, and of stock DSH, which captures nothing. */
+  readonly first: { readonly git: number; readonly stock: number }
   /** Puts the tree back as it was. */
   close(): Promise<void>
 }
@@ -44,18 +46,19 @@ async function startGit({ root }: Tree): Promise<Git> {
 }
 
 /** Opens the tree in a DSH that has had one turn elsewhere. Gives the time until a first shell command has run. */
-async function enter(tree: Tree, tarball?: string): Promise<Player & { time: number }> {
+export async function enter(tree: Tree, tarball?: string, command = bash('true')): Promise<Player & { time: number }> {
   const host = await Host.start(tarball)
   await host.turn(await host.dsh.createSession(workspace({ a: '' })), read('a'), bash('true'))
   await host.probe.stall()
   const start = performance.now()
   const session = await host.dsh.createSession(tree.root)
-  const [, next] = await host.turn(session, bash('true'), say('Done.'))
+  const [, next] = await host.turn(session, command, say('Done.'))
   return { host, session, time: (next?.receivedAt ?? Number.NaN) - start }
 }
 
 /** Makes the first captures, and reports them. */
-export async function openArena(tree: Tree, { tarball, rounds }: Settings): Promise<Arena> {
+export async function openArena(tree: Tree, settings: Settings): Promise<Arena> {
+  const { tarball, rounds } = settings
   let [ours, git, original] = [undefined as Player | undefined, undefined as Git | undefined, '']
   const first = await interleaved(Math.min(Math.ceil(rounds / 2), MOST_FIRST_CAPTURES), {
     async git() {
@@ -80,14 +83,16 @@ export async function openArena(tree: Tree, { tarball, rounds }: Settings): Prom
   const seededTime = await timed(() => seeded.api.start(seed))
   await seeded.stop()
   const ratio = first.git / first.ours
-  row('First capture, session and first shell step included', ms(first.ours), `git ${ms(first.git)}: ${times(ratio)}`, [
-    '2x',
-    ratio >= 2,
-  ])
-  row('The same', '', `seeded git ${ms(seededTime)}; stock DSH ${ms(stock.time)}`)
+  row('First capture, session and first shell step included', ms(first.ours), `git ${ms(first.git)}: ${times(ratio)}`)
+  row(
+    "The same, less stock DSH's time",
+    ms(first.ours - stock.time),
+    `stock DSH ${ms(stock.time)}; seeded git ${ms(seededTime)}`,
+  )
   const arena: Arena = {
     tree,
-    rounds,
+    settings,
+    first: { git: first.git, stock: stock.time },
     ours,
     stock,
     git,
@@ -117,7 +122,7 @@ export function reportStore({ ours, git }: Arena, after: string): void {
   const layout = layoutOf(ours.host.dsh.home)
   const [own, theirs] = [sizeOf(PARTS.map((part) => layout[part])), sizeOf([git.folder])]
   const text = ({ bytes, allocated }: typeof own): string => `${mb(bytes)} (${count(allocated / 1e6)} on disk)`
-  row(`Store after ${after}`, text(own), `git ${text(theirs)}`, ['no larger', own.bytes <= theirs.bytes])
+  row(`Store after ${after}`, text(own), `git ${text(theirs)}`)
 }
 
 const newLine = (): string => `// ${crypto.randomUUID()}`

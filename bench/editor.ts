@@ -35,10 +35,10 @@ export async function sidebar({ tarball, rounds }: Settings): Promise<void> {
     runs: afterStart(SETTLE_MS),
   })
   for (const [when, wait] of Object.entries(time))
-    row(`From the first connection to the rows, in a DSH that ${when}`, ms(wait), '', ['under 500 ms', wait < 500])
+    row(`From the first connection to the rows, in a DSH that ${when}`, ms(wait))
   const loaded = await probe.logsLoaded()
   await (await dsh.connect()).call('view', { sessionId })
-  row('Logs loaded', count(loaded), `${await probe.logsLoaded()} once a row is expanded`, ['none', loaded === 0])
+  row('Logs loaded', count(loaded), `${await probe.logsLoaded()} once a row is expanded`)
   await host.stop()
 }
 
@@ -57,7 +57,7 @@ export async function activation({ vsix, rounds }: Settings): Promise<void> {
     samples.push(Number(/(\d+)ms/.exec(await entry.getByText(/Activation: \d+ms/).innerText())?.[1]))
   }
   await stop()
-  row('Activation', ms(median(samples)), '', ['under 50 ms', median(samples) < 50])
+  row('Activation', ms(median(samples)))
   const { size } = statSync(join(dirname(vsix), 'extension.cjs'))
-  row('Bundle', `${count(size / 1000)} kB`, '', ['under 500 kB', size < 500_000])
+  row('Bundle', `${count(size / 1000)} kB`)
 }

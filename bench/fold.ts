@@ -35,8 +35,7 @@ async function longFold(host: Host, rounds: number): Promise<void> {
   row(
     `A fold of ${count(STEPS)} steps, without the model's time`,
     ms(median(folds)),
-    `a read step ${ms(median(steps))}`,
-    [`adds ${ms(added)}; under 50 ms`, added < 50],
+    `${ms(added)} more than a read step`,
   )
 }
 

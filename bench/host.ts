@@ -22,14 +22,14 @@ export class Host {
   }
 
   /** Without the plugin's `tarball`, it is stock DSH. */
-  static async start(tarball?: string): Promise<Host> {
+  static async start(tarball?: string, config?: object): Promise<Host> {
     const home = scratch('home')
-    const rows = [PROBE]
+    const rows: { id: string; name: string; config?: object }[] = [PROBE]
     if (tarball) {
       const cwd = join(home, 'profiles/web/node_modules', PACKAGE_NAME)
       mkdirSync(cwd, { recursive: true })
       execFileSync('tar', ['-xzf', '-', '--strip-components=1'], { cwd, input: readFileSync(tarball) })
-      rows.push({ id: PACKAGE_NAME, name: PACKAGE_NAME })
+      rows.push({ id: PACKAGE_NAME, name: PACKAGE_NAME, config })
     }
     const options = { home, rows, plugin: false, invariants: false, contextWindow: CONTEXT_WINDOW }
     return new Host(await Dsh.start(await Model.start(), options))

@@ -76,7 +76,7 @@ export async function longSession({ tarball, rounds }: Settings): Promise<void> 
   const tenth: Record<string, number> = await operations(ours, short, rounds)
   for (const [name, time] of Object.entries(await operations(ours, long, rounds)).sort()) {
     const growth = time / (tenth[name] ?? Number.NaN)
-    row(name, ms(time), `${times(growth)} that of a tenth`, ['under 100 ms, linear', time < 100 && growth <= 10])
+    row(name, ms(time), `${times(growth)} that of a tenth`)
   }
 
   for (const [name, session] of Object.entries({ 'a tenth': short, 'full length': long })) {

@@ -35,6 +35,8 @@ function createProbe(ctx: Context) {
     async idle(sessionId: string): Promise<void> {
       await agentOf(sessionId).whenIdle()
     },
+    /** Of all its threads, in ms. */
+    cpuTime: () => (process.cpuUsage().user + process.cpuUsage().system) / 1000,
     peakMemory: () => process.resourceUsage().maxRSS * 1024,
     /** Without the garbage of DSH's own thread, which comes and goes by tens of megabytes. */
     async memory(): Promise<number> {

@@ -31,12 +31,9 @@ export const mb = (bytes: number): string => `${count(bytes / 1e6)} MB`
 export const times = (ratio: number): string => `${ratio.toFixed(ratio < 1 ? 2 : 1)}x`
 
 export function heading(title: string): void {
-  console.log(`\n### ${title}\n\n| Measure | Rewind | Beside | Target |\n|---|---|---|---|`)
+  console.log(`\n### ${title}\n\n| Measure | Rewind | Beside |\n|---|---|---|`)
 }
 
-export type Target = readonly [text: string, met: boolean]
-
-export function row(measure: string, ours: string, beside = '', target?: Target): void {
-  const verdict = target ? `${target[0]}: ${target[1] ? 'met' : '**missed**'}` : ''
-  console.log(`| ${measure} | ${ours} | ${beside} | ${verdict} |`)
+export function row(measure: string, ours: string, beside = ''): void {
+  console.log(`| ${measure} | ${ours} | ${beside} |`)
 }

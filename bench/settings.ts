@@ -5,4 +5,6 @@ export interface Settings {
   /** The folder whose files the trees are made of. */
   readonly source: string
   readonly rounds: number
+  /** Each case of `growth.ts` runs at these multiples of its usual size. */
+  readonly scales: readonly number[]
 }

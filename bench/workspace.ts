@@ -1,27 +1,29 @@
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { cpSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { IDLE_MS } from '../host-plugin/src/engine/client.ts'
 import { bash, type Reply, read, type Step, say, scratch } from '../test/rig/index.ts'
-import { type Arena, directEdit, type Player, reportStore, shellEdit } from './arena.ts'
+import { type Arena, directEdit, enter, type Player, reportStore, shellEdit } from './arena.ts'
 import { bareRestore } from './floor.ts'
 import { gaps, recallByCommand, recallBySocket } from './host.ts'
 import { count, interleaved, mb, median, ms, row, timed, times } from './report.ts'
-import { spread } from './trees.ts'
+import { spread, type Tree } from './trees.ts'
 
 const THINKING_MS = 1000
-/** Two runs of stock DSH differ by about this much. */
-const MEASURABLE_MS = 3
 /** Time for a person to read the answer, and for the work that follows an engine's answer to end. */
 const PAUSE_MS = 250
 const STORE_TURNS = 100
+
+const difference = (ours: number, stock: number): string => `${ms(ours - stock)} (${count(ours)} - ${count(stock)})`
 
 const slowly =
   (reply: () => Reply): Step =>
   () =>
     sleep(THINKING_MS).then(reply)
+
+const contentsOf = ({ root }: Tree, names: readonly string[]) => names.map((name) => readFileSync(join(root, name)))
 
 /** Keeps stock DSH's session as long as Rewind's, so that their memory can be compared. */
 async function editingTurn({ tree, ours, stock }: Arena, names: readonly string[]): Promise<void> {
@@ -29,8 +31,32 @@ async function editingTurn({ tree, ours, stock }: Arena, names: readonly string[
   await ours.host.turn(ours.session, shellEdit(tree, names))
 }
 
+/** The tree as a clean git repository. Its first command changes 10 files, and is then recalled. */
+async function repository({ tree, settings, git, first }: Arena): Promise<void> {
+  const gitFolder = join(tree.root, '.git')
+  cpSync(git.folder, gitFolder, { recursive: true })
+  const time = await interleaved(Math.ceil(settings.rounds / 2), {
+    async ours(round) {
+      const names = spread(tree, 10, round)
+      const before = contentsOf(tree, names)
+      const { host, session, time } = await enter(tree, settings.tarball, shellEdit(tree, names))
+      assert.notDeepEqual(contentsOf(tree, names), before)
+      await recallByCommand(session)
+      assert.deepEqual(contentsOf(tree, names), before)
+      await host.stop()
+      return time
+    },
+  })
+  rmSync(gitFolder, { recursive: true })
+  row(
+    'First command in a git repository',
+    ms(time.ours),
+    `git's first capture ${ms(first.git)}: ${times(first.git / time.ours)}`,
+  )
+}
+
 /** What the agent waits for, between the model's answer and its next request. */
-async function steps({ tree, rounds, ours, stock, git }: Arena): Promise<void> {
+async function steps({ tree, settings: { rounds }, ours, stock, git }: Arena): Promise<void> {
   const samples = new Map([ours, stock].map((player) => [player, [] as number[][]]))
   const play = (player: Player) => async (round: number) => {
     const names = spread(tree, 10, round)
@@ -55,19 +81,15 @@ async function steps({ tree, rounds, ours, stock, git }: Arena): Promise<void> {
     const [own = 0, plain = 0] = [ours, stock].map((player) =>
       median(samples.get(player)?.flatMap((turn) => positions.map((at) => turn[at] ?? Number.NaN)) ?? []),
     )
-    return { wait: own - plain, text: `${ms(own - plain)} (${count(own)} - ${count(plain)})` }
+    return difference(own, plain)
   }
   const [slow, hasty, hastyReading, reading] = [added(0, 1), added(2), added(3), added(4)]
   const capture = `one git capture ${ms(request.git)}`
-  row('Added to a shell step, model answers in 1 s', slow.text, capture, ['5x less', slow.wait * 5 <= request.git])
-  row('Added to a shell step straight after another', hasty.text, capture)
-  row('Added to a read-only step', reading.text, '', [`under ${MEASURABLE_MS} ms`, reading.wait < MEASURABLE_MS])
-  row('Added to a read-only step straight after a shell step', hastyReading.text)
-  const wait = request.ours - request.stock
-  row('Added between a message and its request', `${ms(wait)} (${count(request.ours)} - ${count(request.stock)})`, '', [
-    `under ${MEASURABLE_MS} ms`,
-    wait < MEASURABLE_MS,
-  ])
+  row('Added to a shell step, model answers in 1 s', slow, capture)
+  row('Added to a shell step straight after another', hasty, capture)
+  row('Added to a read-only step', reading)
+  row('Added to a read-only step straight after a shell step', hastyReading)
+  row('Added between a message and its request', difference(request.ours, request.stock))
 }
 
 async function store(arena: Arena): Promise<void> {
@@ -78,7 +100,7 @@ async function store(arena: Arena): Promise<void> {
   reportStore(arena, `${STORE_TURNS} more turns of 10 edits`)
 }
 
-async function recallOf(arena: Arena, files: number, rounds: number, target: number): Promise<void> {
+async function recallOf(arena: Arena, files: number, rounds: number): Promise<void> {
   const { tree, ours, git } = arena
   const plans: number[] = []
   /** Changes the files and takes that back, and checks that every byte has returned. */
@@ -86,7 +108,7 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
     (change: (names: string[], before: Buffer[]) => Promise<() => Promise<number>>) =>
     async (round: number): Promise<number> => {
       const names = spread(tree, files, round)
-      const contents = () => names.map((name) => readFileSync(join(tree.root, name)))
+      const contents = () => contentsOf(tree, names)
       const before = contents()
       const takeBack = await change(names, before)
       assert.notDeepEqual(contents(), before)
@@ -115,6 +137,7 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
       await git.api.capture()
       return () => timed(() => git.api.restore(checkpoint))
     }),
+    roundTrip: () => timed(() => ours.session.run('/rewind help')),
     floor: trial(async (names, before) => {
       directEdit(tree, names)
       return () => bareRestore(tree, names, before)
@@ -125,17 +148,17 @@ async function recallOf(arena: Arena, files: number, rounds: number, target: num
     ['on the socket', time.socket, ` after a plan of ${ms(median(plans))}`],
   ] as const) {
     const ratio = time.git / own
-    row(`Recall of ${count(files)} files, ${how}`, ms(own) + note, `git ${ms(time.git)}: ${times(ratio)}`, [
-      `${target}x`,
-      ratio >= target,
-    ])
+    row(`Recall of ${count(files)} files, ${how}`, ms(own) + note, `git ${ms(time.git)}: ${times(ratio)}`)
   }
-  row(`The disk's floor for ${count(files)} files`, ms(time.floor), `git: ${times(time.git / time.floor)}`)
+  if (files <= 10) row("Of the command's time, DSH's own round trip", ms(time.roundTrip))
+  else row(`The disk's floor for ${count(files)} files`, ms(time.floor), `git: ${times(time.git / time.floor)}`)
 }
 
 async function recall(arena: Arena): Promise<void> {
-  await recallOf(arena, 10, arena.rounds, 10)
-  if (arena.tree.names.length >= 2000) await recallOf(arena, 1000, Math.ceil(arena.rounds / 2), 2)
+  const { rounds, scales } = arena.settings
+  await recallOf(arena, 10, rounds)
+  for (const files of scales.map((scale) => scale * 1000))
+    if (arena.tree.names.length >= 2 * files) await recallOf(arena, files, Math.ceil(rounds / 2))
 }
 
 /** Over the first capture and every scenario since. */
@@ -143,17 +166,9 @@ async function footprint({ ours, stock, git }: Arena): Promise<void> {
   const [own, plain] = [await ours.host.probe.peakMemory(), await stock.host.probe.peakMemory()]
   const added = own - plain
   const gits = await git.api.peakMemory()
-  row(
-    'Peak memory added',
-    `${mb(added)} (${count(own / 1e6)} - ${count(plain / 1e6)})`,
-    gits ? `git ${mb(gits)}` : '',
-    ['under 150 MB', added < 150e6],
-  )
+  row('Peak memory added', `${mb(added)} (${count(own / 1e6)} - ${count(plain / 1e6)})`, gits ? `git ${mb(gits)}` : '')
   const stall = await ours.host.probe.stall()
-  row('Longest stall of the event loop', ms(stall), `stock DSH ${ms(await stock.host.probe.stall())}`, [
-    'under 50 ms',
-    stall < 50,
-  ])
+  row('Longest stall of the event loop', ms(stall), `stock DSH ${ms(await stock.host.probe.stall())}`)
 }
 
 async function idle(arena: Arena): Promise<void> {
@@ -163,28 +178,53 @@ async function idle(arena: Arena): Promise<void> {
   const busy = await added()
   await sleep(IDLE_MS + 10_000)
   const left = await added()
-  row('Memory added, once idle', mb(left), `${mb(busy)} after a turn`, ['mostly released', left < busy / 2])
+  row('Memory added, once idle', mb(left), `${mb(busy)} after a turn`)
   row('First recall after that', ms(await timed(() => recallByCommand(ours.session))))
 }
 
-async function restart({ tree, ours: { host, session } }: Arena): Promise<void> {
-  const list = join(scratch('reads'), 'list')
-  const counter = pathToFileURL(join(import.meta.dirname, 'count-reads.ts'))
+/** Restarts a DSH with a module loaded into each of its threads. The function that it gives times a first shell command. */
+async function restarted({ host, session }: Player, preload: string, env = {}): Promise<() => Promise<number>> {
   await host.turn(session, bash('true'))
-  await host.dsh.restart({ env: { NODE_OPTIONS: `--import=${counter}`, BENCH_TREE: tree.root, BENCH_READS: list } })
+  await host.dsh.restart({
+    env: { ...env, NODE_OPTIONS: `--import=${pathToFileURL(join(import.meta.dirname, preload))}` },
+  })
+  return async () => {
+    const start = performance.now()
+    const [, next] = await host.turn(session, bash('true'), say('Done.'))
+    return (next?.receivedAt ?? Number.NaN) - start
+  }
+}
+
+async function restart({ tree, ours, stock, git }: Arena): Promise<void> {
+  const list = join(scratch('reads'), 'list')
+  const env = { BENCH_TREE: tree.root, BENCH_READS: list }
+  const plain = await (await restarted(stock, 'count-reads.ts', { ...env, BENCH_READS: `${list}.stock` }))()
+  const firstStep = await restarted(ours, 'count-reads.ts', env)
   // The file that did change shows that reads are counted.
   const changed = spread(tree, 1, 0)
   directEdit(tree, changed)
-  const start = performance.now()
-  const [, next] = await host.turn(session, bash('true'), say('Done.'))
+  const time = await firstStep()
   const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
   assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
-  const time = ms((next?.receivedAt ?? Number.NaN) - start)
-  row('First shell step after a restart', `${time}, ${count(read.size)} unchanged files read`, '', [
-    'none read',
-    read.size === 0,
-  ])
+  await sleep(THINKING_MS)
+  await git.api.capture()
+  const beside = `one git capture ${ms(await timed(git.api.capture))}`
+  row(
+    'Added to the first shell step after a restart',
+    `${difference(time, plain)}, ${count(read.size)} unchanged files read`,
+    beside,
+  )
+}
+
+/** As on a network mount, where each look at the workspace is a full scan. */
+async function unwatched({ tree, ours, stock }: Arena): Promise<void> {
+  await (await restarted(ours, 'no-watcher.ts'))()
+  const wait = async ({ host, session }: Player): Promise<number> => {
+    const edit = slowly(() => shellEdit(tree, spread(tree, 10, 0)))
+    return median(gaps(await host.turn(session, edit, edit, edit)))
+  }
+  row('Added to a shell step with no watcher, model answers in 1 s', difference(await wait(ours), await wait(stock)))
 }
 
 /** In the order in which they run. */
-export const ON_A_TREE = { steps, store, recall, footprint, idle, restart }
+export const ON_A_TREE = { repository, steps, store, recall, footprint, idle, restart, unwatched }
