@@ -57,6 +57,14 @@ export function buildTree(source: string, size: number, root: string): Tree {
   return { root, names, bytes }
 }
 
+/**
+ * Every other file. Rewind doubts the agent's change to a file that others keep appending to, as that looks like a log.
+ * So the agent that is measured edits one half, and stock DSH and git the other.
+ */
+export function halfOf(tree: Tree, editor: 'measured' | 'others'): Tree {
+  return { ...tree, names: tree.names.filter((_, index) => index % 2 === (editor === 'measured' ? 0 : 1)) }
+}
+
 /** Up to `wanted` text files, spread evenly over the tree. Each `offset` gives others. */
 export function spread({ root, names }: Tree, wanted: number, offset: number): string[] {
   const stride = Math.max(1, Math.floor(names.length / wanted))

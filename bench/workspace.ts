@@ -9,7 +9,7 @@ import { type Arena, directEdit, enter, type Player, reportStore, shellEdit } fr
 import { bareRestore } from './floor.ts'
 import { gaps, recallByCommand, recallBySocket } from './host.ts'
 import { count, interleaved, mb, median, ms, row, timed, times } from './report.ts'
-import { spread, type Tree } from './trees.ts'
+import { halfOf, spread, type Tree } from './trees.ts'
 
 const THINKING_MS = 1000
 /** Time for a person to read the answer, and for the work that follows an engine's answer to end. */
@@ -37,7 +37,7 @@ async function repository({ tree, settings, git, first }: Arena): Promise<void> 
   cpSync(git.folder, gitFolder, { recursive: true })
   const time = await interleaved(Math.ceil(settings.rounds / 2), {
     async ours(round) {
-      const names = spread(tree, 10, round)
+      const names = spread(halfOf(tree, 'others'), 10, round)
       const before = contentsOf(tree, names)
       const { host, session, time } = await enter(tree, settings.tarball, shellEdit(tree, names))
       assert.notDeepEqual(contentsOf(tree, names), before)
@@ -59,7 +59,7 @@ async function repository({ tree, settings, git, first }: Arena): Promise<void> 
 async function steps({ tree, settings: { rounds }, ours, stock, git }: Arena): Promise<void> {
   const samples = new Map([ours, stock].map((player) => [player, [] as number[][]]))
   const play = (player: Player) => async (round: number) => {
-    const names = spread(tree, 10, round)
+    const names = spread(halfOf(tree, player === ours ? 'measured' : 'others'), 10, round)
     const edit = () => shellEdit(tree, names)
     const look = () => read(names[0] ?? '')
     const script = [slowly(edit), slowly(edit), edit, look, slowly(look)]
@@ -73,7 +73,7 @@ async function steps({ tree, settings: { rounds }, ours, stock, git }: Arena): P
     ours: play(ours),
     stock: play(stock),
     async git(round) {
-      directEdit(tree, spread(tree, 10, round))
+      directEdit(tree, spread(halfOf(tree, 'others'), 10, round))
       return timed(git.api.capture)
     },
   })
@@ -94,7 +94,7 @@ async function steps({ tree, settings: { rounds }, ours, stock, git }: Arena): P
 
 async function store(arena: Arena): Promise<void> {
   for (let turn = 0; turn < STORE_TURNS; turn++) {
-    await editingTurn(arena, spread(arena.tree, 10, turn))
+    await editingTurn(arena, spread(halfOf(arena.tree, 'measured'), 10, turn))
     await arena.git.api.capture()
   }
   reportStore(arena, `${STORE_TURNS} more turns of 10 edits`)
@@ -105,9 +105,9 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
   const plans: number[] = []
   /** Changes the files and takes that back, and checks that every byte has returned. */
   const trial =
-    (change: (names: string[], before: Buffer[]) => Promise<() => Promise<number>>) =>
+    (editor: 'measured' | 'others', change: (names: string[], before: Buffer[]) => Promise<() => Promise<number>>) =>
     async (round: number): Promise<number> => {
-      const names = spread(tree, files, round)
+      const names = spread(halfOf(tree, editor), files, round)
       const contents = () => contentsOf(tree, names)
       const before = contents()
       const takeBack = await change(names, before)
@@ -119,11 +119,11 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
       return time
     }
   const time = await interleaved(rounds, {
-    command: trial(async (names) => {
+    command: trial('measured', async (names) => {
       await editingTurn(arena, names)
       return () => timed(() => recallByCommand(ours.session))
     }),
-    socket: trial(async (names) => {
+    socket: trial('measured', async (names) => {
       await editingTurn(arena, names)
       return async () => {
         const { plan, apply } = await recallBySocket(ours.session, names.length)
@@ -131,14 +131,14 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
         return apply
       }
     }),
-    git: trial(async (names) => {
+    git: trial('others', async (names) => {
       const checkpoint = await git.api.capture()
       directEdit(tree, names)
       await git.api.capture()
       return () => timed(() => git.api.restore(checkpoint))
     }),
     roundTrip: () => timed(() => ours.session.run('/rewind help')),
-    floor: trial(async (names, before) => {
+    floor: trial('others', async (names, before) => {
       directEdit(tree, names)
       return () => bareRestore(tree, names, before)
     }),
@@ -158,7 +158,7 @@ async function recall(arena: Arena): Promise<void> {
   const { rounds, scales } = arena.settings
   await recallOf(arena, 10, rounds)
   for (const files of scales.map((scale) => scale * 1000))
-    if (arena.tree.names.length >= 2 * files) await recallOf(arena, files, Math.ceil(rounds / 2))
+    if (arena.tree.names.length >= 4 * files) await recallOf(arena, files, Math.ceil(rounds / 2))
 }
 
 /** Over the first capture and every scenario since. */
@@ -174,7 +174,7 @@ async function footprint({ ours, stock, git }: Arena): Promise<void> {
 async function idle(arena: Arena): Promise<void> {
   const { tree, ours, stock } = arena
   const added = async () => (await ours.host.probe.memory()) - (await stock.host.probe.memory())
-  await editingTurn(arena, spread(tree, 10, 0))
+  await editingTurn(arena, spread(halfOf(tree, 'measured'), 10, 0))
   const busy = await added()
   await sleep(IDLE_MS + 10_000)
   const left = await added()

@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads'
 import { layoutOf } from '../platform/layout.ts'
 import { releaseLocks } from '../platform/lock.ts'
-import { messageOf, RewindError } from '../protocol/index.ts'
+import { because, messageOf, RewindError } from '../protocol/index.ts'
 import type { CallControl } from './apply/transactions.ts'
 import type { Engine, EngineOptions } from './engine.ts'
 import { type FromWorker, fromFault, type ToWorker } from './messages.ts'
@@ -66,7 +66,7 @@ export class EngineClient {
 
   private async request(method: keyof Engine, args: unknown[], control: CallControl | undefined): Promise<unknown> {
     if (this.ending) await this.ending
-    if (this.disposed) throw new RewindError('INTERNAL', 'the plugin has been unloaded')
+    if (this.disposed) throw new RewindError('INTERNAL', because('unloaded'))
     control?.signal.throwIfAborted()
     clearTimeout(this.timer)
     this.thread ??= this.start()
@@ -120,7 +120,7 @@ export class EngineClient {
     )
     worker.on('exit', () => {
       if (this.thread === thread) this.died()
-      for (const { reject } of thread.pending.values()) reject(new RewindError('INTERNAL', 'the worker thread ended'))
+      for (const { reject } of thread.pending.values()) reject(new RewindError('INTERNAL', because('worker-ended')))
     })
     return thread
   }

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict'
 import { globSync, lstatSync, readFileSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
 import { bash, edit, read, until, useDsh, workspace } from '../../rig/index.ts'
 import { begin, FUSED, Fuse, Gate, planOf, Reads, recall, summary } from './support.ts'
 
-/** Cases C14 and C15 run at this share of their full size. */
+/** The tests run at this share of their full size. */
 const SCALE = Number(process.env.REWIND_SCALE ?? 0.1)
 const BUDGET = 50e6 * SCALE
 
@@ -14,7 +15,7 @@ describe('the bounds of the store', function () {
   const rig = useDsh({ env: FUSED, config: { maxStoreBytes: BUDGET } })
   const stored = () => globSync('**', { cwd: layoutOf(rig.dsh.home).root })
 
-  it('keeps within its budget through churn and kills, sweeps leftovers, and covers the source (C14)', async () => {
+  it('keeps within its budget through churn and kills, sweeps leftovers, and covers the source', async () => {
     const session = await rig.session({ 'a.txt': 'v0' })
     const dead: number[] = []
     for (let turn = 1; turn <= 20; turn++) {
@@ -42,9 +43,44 @@ describe('the bounds of the store', function () {
     )
     const { storeBytes, maxStoreBytes } = await client.call('usage', {})
     assert.deepEqual([storeBytes > BUDGET / 10, maxStoreBytes], [true, BUDGET])
-    assert.match((await planOf(session, 20)).coverage.reasons.map(({ kind }) => kind).join(), /trimmed/)
+    const oldest = summary(await planOf(session, 20)).join()
+    assert.match(oldest, /a\.txt (restore|conflict)/)
+    assert.doesNotMatch(oldest, /trimmed/)
     assert.ok(summary(await recall(session)).includes('a.txt restore'))
     assert.equal(readFileSync(session.path('a.txt'), 'utf8'), 'v19')
+  })
+
+  it("undoes the recall of more than the budget holds, and keeps another session's small change", async () => {
+    const other = await rig.session({ 'small.txt': 'old' })
+    await other.turn('M1', bash('printf new > small.txt'))
+    const session = await rig.session({ 'src.js': 'v0' })
+    const size = Math.max(1_100_000, BUDGET / 22)
+    await session.turn(
+      'M1',
+      bash(`for n in $(seq 24); do head -c ${size} /dev/urandom > $n.bin; done; printf v1 > src.js`),
+    )
+    const made = session.tree()
+    await recall(session)
+    assert.deepEqual(session.texts(), { 'src.js': 'v0' })
+    await (await rig.session({})).turn('Elsewhere', bash('printf x > x'))
+    await session.run('/rewind undo')
+    assert.ok(isDeepStrictEqual(session.tree(), made))
+    assert.deepEqual(summary(await recall(other)), ['small.txt restore', 'full'])
+  })
+
+  it('copies no key from a home folder', async () => {
+    const session = await rig.session({ '.ssh/id_ed25519': 'key', '.aws/credentials': 'secret', 'notes.txt': 'notes' })
+    const reads = new Reads(rig.dsh)
+    await session.turn('M1', bash('echo >> .aws/credentials; cat .ssh/id_ed25519; echo >> notes.txt'))
+    assert.deepEqual(summary(await recall(session)), [
+      '.aws/credentials gap (left)',
+      'notes.txt restore',
+      'partial gap',
+    ])
+    assert.deepEqual(
+      reads.take(session.cwd).filter((path) => /\.(ssh|aws)/.test(path)),
+      [],
+    )
   })
 
   if (process.platform !== 'win32') {
@@ -63,7 +99,7 @@ describe('the bounds of the store', function () {
     })
   }
 
-  it('makes no request wait for a scan, reads no unchanged file again, and reverts after a partial walk (C15)', async () => {
+  it('makes no request wait for a scan, reads no unchanged file again, and reverts after a partial walk', async () => {
     const count = 100_000 * SCALE
     await rig.dsh.restart({ config: { maxFiles: count / 2 } })
     const data = Array.from({ length: count }, (_, n) => [`data/${n % 100}/${n}.csv`, `${n}`])
