@@ -1,4 +1,5 @@
 import { type Event, type History, type Move, type Place, pathTo } from './history.ts'
+import { differingKeys } from './repository.ts'
 import { isGitLeft, leftRows, type Result, renamedPaths } from './result.ts'
 import { isUnder, pathsOf, type Snapshot } from './snapshot.ts'
 
@@ -59,8 +60,21 @@ export function aimsFor(names: readonly string[], history: History, move: Move):
   })
 }
 
+/** The paths that a preview says are left: by their own rows, with a rename, or with the repository if git wrote them. */
+export function leftPaths({ events }: History, { move, preview, tree }: Result): string[] {
+  const renames = renamedPaths(preview, false)
+  const renamed = pathsOf(move.place.tree, tree).filter((path) => renames.some((folder) => isUnder(folder, path)))
+  const left = [...leftRows(preview).map(({ label }) => label), ...renamed]
+  if (!isGitLeft(preview)) return left
+  const ranGit = events.filter(({ step, repositories }) => step && differingKeys(...repositories).length > 0)
+  const isTyped = ({ after, written }: Event, path: string) =>
+    after.get(path)?.lines.some((line) => /^a\d+$/.test(line) && written.has(line))
+  return [...left, '.git', ...ranGit.flatMap((event) => event.changed.filter((path) => !isTyped(event, path)))]
+}
+
 /** What the branch that a move arrives on is owed. */
-export function owedAfter(history: History, { move, preview, tree }: Result): Place['owed'] {
+export function owedAfter(history: History, result: Result): Place['owed'] {
+  const { move, preview } = result
   const { kind, place } = move
   if (kind === 'revert')
     return owedAfterChange(
@@ -69,10 +83,7 @@ export function owedAfter(history: History, { move, preview, tree }: Result): Pl
     )
   if (kind === 'recall') return new Map([...place.owed.keys(), ...history.owed.keys()].map((path) => [path, 'unknown']))
   const owed = new Map([...place.owed].filter(([, from]) => kind === 'undo' || from === 'unknown'))
-  const renames = renamedPaths(preview, false)
-  const renamed = pathsOf(place.tree, tree).filter((path) => renames.some((folder) => isUnder(folder, path)))
-  const left = [...leftRows(preview).map(({ label }) => label), ...renamed, ...(isGitLeft(preview) ? ['.git'] : [])]
-  for (const path of left) owed.set(path, place.owed.get(path) ?? place)
+  for (const path of leftPaths(history, result)) owed.set(path, place.owed.get(path) ?? place)
   return owed
 }
 

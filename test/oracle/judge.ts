@@ -1,5 +1,5 @@
 import type { PlanRow } from '../../host-plugin/src/protocol/index.ts'
-import { aimsFor, otherNames } from './aim.ts'
+import { aimsFor, leftPaths, otherNames } from './aim.ts'
 import { goalOf } from './goal.ts'
 import { type Event, type History, pathTo } from './history.ts'
 import { assertSameRepository, checkRepository, differingKeys } from './repository.ts'
@@ -48,7 +48,7 @@ function checkNothingLost(history: History, { move, tree, quarantined, offered }
   if (move.path) return
 
   // A line of the user's that was wiped out by a step now taken back must be somewhere. It is exempt if the user took
-  // it out too, or a step that stays did, whose own recall must bring it back.
+  // it out too, or a step that stays did, whose own recall must bring it back. So is one that the agent took from git.
   const held = new Set([
     ...allLines(tree.values()),
     ...offered,
@@ -60,8 +60,9 @@ function checkNothingLost(history: History, { move, tree, quarantined, offered }
     changed.flatMap((path) => less(before.get(path)?.lines, after.get(path)?.lines))
   const staying = pathTo(move.head).filter((node) => !move.left.includes(node))
   const exempt = history.events.filter(({ actor, step }) => actor === 'user' || staying.includes(step)).flatMap(removed)
+  const checkedOut = history.events.flatMap(({ step, written }) => (step ? [...written] : []))
   for (const event of history.events.filter(({ step }) => move.left.includes(step))) {
-    const destroyed = less(removed(event), [...allLines(event.after.values()), ...exempt])
+    const destroyed = less(removed(event), [...allLines(event.after.values()), ...exempt, ...checkedOut])
     for (const line of destroyed.filter((each) => /^u\d+$/.test(each))) {
       count('destroyed lines')
       if (!held.has(line)) throw new Fault("user's text lost", `${line}, which ${event.step.key} destroyed`)
@@ -85,10 +86,11 @@ function checkIdentity(history: History, { move, options, tree, repository }: Re
 }
 
 /** Each path meets its goal or has a row that is left, so `full` implies the goal tree. */
-function checkGoal(history: History, { move, preview, tree, forced }: Result, count: Count): void {
+function checkGoal(history: History, result: Result, count: Count): void {
+  const { move, preview, tree, forced } = result
   const present = history.tree
   const namesOf = otherNames(history)
-  const left = [...leftRows(preview).map(({ label }) => label), ...renamedPaths(preview, false)]
+  const left = leftPaths(history, result)
   const since = history.events.slice(move.place.time).map(({ after }) => after)
   const owed = [...move.place.owed.keys(), ...history.owed.keys()]
   for (const path of new Set([...pathsOf(move.place.tree, tree, ...since), ...move.place.owed.keys()])) {
@@ -102,9 +104,8 @@ function checkGoal(history: History, { move, preview, tree, forced }: Result, co
     const isHeldUp = (name: string) =>
       left.includes(name) ||
       ((tree.get(name)?.kind ?? 'folder') === 'folder' && left.some((label) => areNested(label, name)))
-    const isLeft = names.some(isHeldUp) || renamedPaths(preview, false).some((folder) => isUnder(folder, path))
     const faults = goals.map((goal) => goal.fault(tree))
-    if (!isLeft && faults.every(Boolean)) {
+    if (!names.some(isHeldUp) && faults.every(Boolean)) {
       const rule = preview.coverage.verdict === 'full' ? 'full of a wrong tree' : 'wrong without a row'
       throw new Fault(rule, `${path} is ${describeEntry(tree.get(path))}; ${faults[0]}`)
     }

@@ -5,7 +5,7 @@ import { owedAfter, owedAfterChange } from './aim.ts'
 import type { Driver } from './driver.ts'
 import { type Event, History, type Move, type Node } from './history.ts'
 import { judge } from './judge.ts'
-import { assertSound, readRepository } from './repository.ts'
+import { assertSound, readRepository, readStatus } from './repository.ts'
 import { type Count, Fault, type Preview } from './result.ts'
 import { moveOf, optionsOf } from './script.ts'
 import type { Shell } from './shell.ts'
@@ -128,7 +128,9 @@ class Player {
 
   async #record(actor: Event['actor'], step?: Node): Promise<void> {
     const { history, shell, cwd } = this.#stage
-    const { changed } = history.record({ actor, step }, takeSnapshot(cwd), await readRepository(shell, cwd))
+    const ranGit = this.trace.at(-1).includes('git ')
+    const repository = await (ranGit ? readRepository(shell, cwd) : readStatus(shell, cwd, history.repository))
+    const { changed } = history.record({ actor, step }, takeSnapshot(cwd), repository)
     history.owed = owedAfterChange(history.owed, changed)
   }
 

@@ -16,14 +16,15 @@ export interface Repository {
   readonly status: readonly string[]
 }
 
-// `--no-optional-locks` keeps `git status` from writing the index.
+// `--no-optional-locks` keeps git from writing the index.
+const STATUS = 'git --no-optional-locks status --porcelain --untracked-files=all'
 const QUESTIONS = `IFS= read -r head < .git/HEAD; echo "state HEAD=$head"
 for name in MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge; do [ -e .git/$name ] && echo "state $name=unfinished"; done
 git for-each-ref --format='state %(refname)=%(objectname)' refs/heads refs/tags
 git -c core.quotePath=false ls-files --stage
 stashes=$(git rev-list --walk-reflogs refs/stash); for stash in $stashes; do echo "stash $stash"; done
 git rev-list --all $stashes
-git --no-optional-locks status --porcelain --untracked-files=all`
+${STATUS}`
 
 export async function readRepository(shell: Shell, cwd: string): Promise<Repository | undefined> {
   if (!existsSync(`${cwd}/.git/HEAD`)) return undefined
@@ -38,6 +39,11 @@ export async function readRepository(shell: Shell, cwd: string): Promise<Reposit
   }
   for (const stash of repository.stashes) state.set(stash, 'listed')
   return repository
+}
+
+/** After a command that ran no git, only the status can differ. */
+export async function readStatus(shell: Shell, cwd: string, known: Repository | undefined) {
+  return known && { ...known, status: await shell.run(cwd, STATUS) }
 }
 
 export function differingKeys(a: Repository | undefined, b: Repository | undefined): string[] {
@@ -90,15 +96,16 @@ export function checkRepository(history: History, result: Result, count: Count):
   if (place.owed.has('.git') || (move.kind !== 'undo' && history.owed.has('.git')) || move.path) return
 
   const events = history.events.slice(place.time)
-  const stays = (event: Event) =>
-    event.actor === 'user' ||
-    (move.kind === 'revert'
-      ? !move.left.includes(event.step)
-      : event.move?.kind === 'revert' && event.move.place.time < place.time)
+  const isEarlierRevert = (event: Event) => event.move?.kind === 'revert' && event.move.place.time < place.time
+  const isKept = (event: Event) => event.actor === 'user' || (move.kind === 'revert' && !move.left.includes(event.step))
   const keysOf = (some: Event[]) => some.flatMap(({ repositories }) => differingKeys(...repositories))
-  const [staying, going] = [keysOf(events.filter(stays)), keysOf(events.filter((event) => !stays(event)))]
+  // A revert of earlier work may stay or go, so it counts as both.
+  const staying = keysOf(events.filter((event) => isKept(event) || isEarlierRevert(event)))
+  const going = keysOf(events.filter((event) => !isKept(event)))
+  // The index belongs with the commit that is checked out, which may now be the user's choice.
+  const isHeadKept = staying.some((key) => key === 'HEAD' || `ref: ${key}` === present.state.get('HEAD'))
   for (const key of new Set([...staying, ...going, ...differingKeys(present, repository)])) {
-    if (staying.includes(key) && going.includes(key)) continue
+    if (going.includes(key) && (staying.includes(key) || (isHeadKept && key.startsWith('index ')))) continue
     const [wanted, actual] = [staying.includes(key) ? present : place.repository, repository].map((each) =>
       each?.state.get(key),
     )

@@ -27,4 +27,22 @@ export const SCRIPTS: Record<string, string> = {
     switch 1
     switch 1
     switch 1`,
+  'takes back a copy that a recall found gone and a switch brought back': `
+    agent sub keep.txt u14 a101
+    agent sub keep.txt a101 a103
+    agent cp -a src/lib src/lib.bak
+    revert 1.2
+    agent true
+    recall 1
+    agent rm -rf src/lib && mv src/lib.bak src/lib
+    recall 2.2
+    switch 2
+    recall 3`,
+  "keeps the user's line that a step destroyed, when a forced revert has passed over that step": `
+    agent sub keep.txt u14 a101
+    user sub keep.txt a101 u102
+    send
+    agent sub keep.txt u102 a103
+    revert 2 exact
+    recall 2`,
 }
