@@ -23,7 +23,8 @@ export function sameList(a: readonly string[] | null, b: readonly string[] | nul
 
 function indexDeltas(before: Checkout | undefined, after: Checkout | undefined): Deltas {
   const [a, b] = [before?.index, after?.index]
-  if (a === b || (a instanceof IndexFile && b instanceof IndexFile && a.isSurelySame(b))) return {}
+  if (a === b) return {}
+  if (a instanceof IndexFile && b instanceof IndexFile) return deltasOf(...a.entriesBeside(b))
   return deltasOf(entriesOf(before), entriesOf(after))
 }
 

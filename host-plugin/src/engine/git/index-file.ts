@@ -13,6 +13,7 @@ const MODE = 24
 const SIZE = 36
 const ID = 40
 const EXTENDED = 0x4000
+const STAGE = 0x3000
 const NAME_LENGTH = 0xfff
 /** In the two 16-bit fields of flags, read as one number: assume-unchanged, skip-worktree and intent-to-add. */
 const FLAGS = { a: 0x8000_0000, s: 0x4000, i: 0x2000 }
@@ -27,6 +28,9 @@ interface RawEntry {
   readonly fields: Buffer
   readonly name: Buffer
 }
+
+/** The offsets at which an entry starts, its name starts, and its name ends. */
+type Span = Readonly<Record<'start' | 'name' | 'end', number>>
 
 /** The positions of the bits that are set in each of the EWAH bitmaps in `bytes`. */
 function readBitmaps(bytes: Buffer): number[][] {
@@ -69,15 +73,40 @@ export class IndexFile {
     return this.#walk(() => {}).has('sdir')
   }
 
-  /** A quick test that is true after a mere refresh. False proves nothing. */
-  isSurelySame(other: IndexFile): boolean {
-    if (!this.#bytes || !other.#bytes) return this.#bytes === other.#bytes
-    return this.#bytes.equals(other.#bytes) || this.#withoutStatData().equals(other.#withoutStatData())
+  /** The entries of this index and of a later one, less most of those that are the same in both, as decoding is slow. */
+  entriesBeside(later: IndexFile): [Entries, Entries] {
+    const [a, b] = [this.#bytes, later.#bytes]
+    if (a && b?.equals(a)) return [new Map(), new Map()]
+    const [ours, theirs] = [this.#spans(), later.#spans()]
+    if (!a || !b || !ours || !theirs) return [this.entries(), later.entries()]
+    const isSame = (x: Span, y: Span): boolean => {
+      // The stages of a conflict are one value, so none of them is left out.
+      if (a.readUInt16BE(x.start + ID + this.#idBytes) & STAGE || x.end - x.start !== y.end - y.start) return false
+      for (let at = ID; at < x.end - x.start; at++) if (a[x.start + at] !== b[y.start + at]) return false
+      return a.readUInt32BE(x.start + MODE) === b.readUInt32BE(y.start + MODE)
+    }
+    const raw = (bytes: Buffer, { start, name, end }: Span): RawEntry => ({
+      fields: bytes.subarray(start, name),
+      name: bytes.subarray(name, end),
+    })
+    const [before, after]: [RawEntry[], RawEntry[]] = [[], []]
+    // Both are sorted by name.
+    for (let i = 0, j = 0; i < ours.length || j < theirs.length; ) {
+      const [x, y] = [ours[i], theirs[j]]
+      if (x && y && isSame(x, y)) [i, j] = [i + 1, j + 1]
+      else if (x && (!y || a.compare(b, y.name, y.end, x.name, x.end) <= 0)) before.push(raw(a, ours[i++] as Span))
+      else after.push(raw(b, theirs[j++] as Span))
+    }
+    return [this.#decode(before), this.#decode(after)]
   }
 
   entries(): Entries {
+    return this.#decode(this.#rawEntries())
+  }
+
+  #decode(raw: readonly RawEntry[]): Entries {
     const entries: Entries = new Map()
-    for (const { fields, name } of this.#rawEntries()) {
+    for (const { fields, name } of raw) {
       const at = ID + this.#idBytes
       const flags = fields.readUInt16BE(at) * 0x1_0000 + (fields.length > at + 2 ? fields.readUInt16BE(at + 2) : 0)
       let value = `${fields.readUInt32BE(MODE).toString(8)} ${fields.toString('hex', ID, at)} ${(flags >>> 28) & 3}`
@@ -99,7 +128,7 @@ export class IndexFile {
       for (const stage of value?.split(';') ?? [])
         entries.push({ fields: this.#fieldsOf(stage), name: Buffer.from(fsPath(path)) })
     const flagsAt = ID + this.#idBytes
-    const stageOf = ({ fields }: RawEntry): number => fields.readUInt16BE(flagsAt) & 0x3000
+    const stageOf = ({ fields }: RawEntry): number => fields.readUInt16BE(flagsAt) & STAGE
     entries.sort((a, b) => Buffer.compare(a.name, b.name) || stageOf(a) - stageOf(b))
     const sizeOf = ({ fields, name }: RawEntry): number => (fields.length + name.length + 8) & ~7
     const bytes = Buffer.alloc(entries.reduce((sum, entry) => sum + sizeOf(entry), HEADER_BYTES))
@@ -134,14 +163,11 @@ export class IndexFile {
     return isExtended ? fields : fields.subarray(0, -2)
   }
 
-  #withoutStatData(): Buffer {
-    const copy = Buffer.from(this.#bytes ?? [])
-    let last = HEADER_BYTES
-    const extensions = this.#walk((start, _fieldsEnd, _name, nameEnd) => {
-      copy.fill(0, start, start + MODE).fill(0, start + MODE + 4, start + ID)
-      last = nameEnd
-    })
-    return Buffer.concat([copy.subarray(0, last), extensions.get('link') ?? Buffer.alloc(0)])
+  /** Missing where an entry's bytes do not hold its whole name. */
+  #spans(): Span[] | undefined {
+    const spans: Span[] = []
+    const extensions = this.#walk((start, _fieldsEnd, name, end) => spans.push({ start, name, end }))
+    return this.#bytes?.readUInt32BE(4) === 4 || extensions.has('link') ? undefined : spans
   }
 
   #rawEntries(): RawEntry[] {

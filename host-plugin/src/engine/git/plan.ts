@@ -6,18 +6,18 @@ import type { GitLeft, GitUnit } from '../../protocol/git.ts'
 import type { Brought } from './brought.ts'
 import type { RepositoryChange } from './change.ts'
 import { isEmpty } from './compare.ts'
-import { type Draft, type DraftContext, draftRepository } from './draft.ts'
 import { groupSteps, type RepositoryStep } from './group.ts'
 import type { Objection } from './merge.ts'
+import { type Proposal, type ProposalContext, propose } from './proposal.ts'
 import { statOf } from './read.ts'
 import { isPointer } from './state.ts'
 
 export type { RepositoryStep }
 
-export interface PlanContext extends DraftContext {
+export interface PlanContext extends ProposalContext {
   readonly options: PlanOptions
   /** `keep` gives the hash of bytes that the write needs, and must store them only if the plan is applied. */
-  readonly content: DraftContext['content'] & { keep(bytes: Buffer): string }
+  readonly content: ProposalContext['content'] & { keep(bytes: Buffer): string }
   /** The ids of the units that must be left because a file in their `brought` cannot be written. */
   readonly blocked?: ReadonlySet<string>
 }
@@ -52,11 +52,11 @@ const COMMANDS: Partial<Record<GitLeft, string | null>> = {
 }
 
 /** A switch can take one repository away and bring another back in the same place. */
-function idOf({ gitDir, write }: Draft): string {
+function idOf({ gitDir, write }: Proposal): string {
   return `git:${gitDir}${write?.place?.[0] === null ? ':back' : ''}`
 }
 
-function rootOf({ group }: Draft): string {
+function rootOf({ group }: Proposal): string {
   return (group.steps[0] as RepositoryStep).change.root
 }
 
@@ -67,17 +67,17 @@ function onlyMovesFolders({ place, refs, stash, files = {}, checkouts = [] }: Re
 }
 
 /** Why the repository is left, given the user's choices. */
-function decide(draft: Draft, { options, blocked }: PlanContext): Objection | undefined {
-  const id = idOf(draft)
-  const firm = draft.objections.find(({ yields }) => !yields)
-  if (firm || !draft.write) return firm
+function decide(proposal: Proposal, { options, blocked }: PlanContext): Objection | undefined {
+  const id = idOf(proposal)
+  const firm = proposal.objections.find(({ yields }) => !yields)
+  if (firm || !proposal.write) return firm
   const isTicked = options.tick?.includes(id)
   // A tick also takes the unit's files that are in conflict, which may be all that blocks it.
   if (blocked?.has(id)) return { left: 'files', yields: !isTicked }
   const isUncertain =
-    !options.all && draft.group.steps.some(({ uncertain, change }) => uncertain && !onlyMovesFolders(change))
-  const objection = draft.objections[0] ?? (isUncertain ? { left: 'uncertain', yields: true } : undefined)
-  const isDeclined = !isTicked && draft.group.steps.some(({ declined }) => declined)
+    !options.all && proposal.group.steps.some(({ uncertain, change }) => uncertain && !onlyMovesFolders(change))
+  const objection = proposal.objections[0] ?? (isUncertain ? { left: 'uncertain', yields: true } : undefined)
+  const isDeclined = !isTicked && proposal.group.steps.some(({ declined }) => declined)
   if (options.keepGit || options.untick?.includes(id) || isDeclined) return objection ?? { left: 'kept', yields: true }
   return isTicked ? undefined : objection
 }
@@ -96,37 +96,37 @@ async function byStep(brought: readonly Brought[], workspace: string): Promise<M
 }
 
 async function finish(
-  draft: Draft,
+  proposal: Proposal,
   objection: Objection | undefined,
   { workspace, content }: PlanContext,
 ): Promise<RepositoryPlan> {
-  const write = objection ? undefined : draft.write
-  const staying = draft.brought.filter(({ isPassedOver }) => objection || isPassedOver)
-  const going = write ? draft.brought.filter(({ isPassedOver }) => !isPassedOver) : []
-  const root = rootOf(draft)
+  const write = objection ? undefined : proposal.write
+  const staying = proposal.brought.filter(({ isPassedOver }) => objection || isPassedOver)
+  const going = write ? proposal.brought.filter(({ isPassedOver }) => !isPassedOver) : []
+  const root = rootOf(proposal)
   const text = objection && COMMANDS[objection.left] !== null && (COMMANDS[objection.left] ?? 'git status')
   const unit: GitUnit = {
     kind: 'git',
-    id: idOf(draft),
+    id: idOf(proposal),
     label: isInside(root, workspace) ? '' : labelOf(workspace, root),
     ticked: !objection,
     tickable: objection?.yields ?? true,
-    actions: [...(draft.actions ?? [])],
+    actions: [...(proposal.actions ?? [])],
     ...(objection && { left: objection.left }),
     ...(objection?.subject && { subject: labelOf(workspace, objection.subject) }),
     ...(text && statOf(root) && { command: { text, cwd: root } }),
   }
-  if (write) for (const bytes of draft.contents ?? []) content.keep(bytes)
+  if (write) for (const bytes of proposal.contents ?? []) content.keep(bytes)
   const pointers = Object.entries(write?.files ?? {}).filter(([key, [before]]) => before && isPointer(key))
   return {
     ...((objection || write) && { unit }),
-    steps: draft.group.steps,
+    steps: proposal.group.steps,
     write,
     brought: [...new Set(going.flatMap(({ paths }) => paths))].filter((path) => isInside(workspace, path)),
     stays: await byStep(staying, workspace),
     removes: [
-      ...pointers.map(([key]) => resolve(draft.gitDir, key)),
-      ...(write?.place?.[1] === null ? [draft.gitDir] : []),
+      ...pointers.map(([key]) => resolve(proposal.gitDir, key)),
+      ...(write?.place?.[1] === null ? [proposal.gitDir] : []),
     ],
   }
 }
@@ -136,23 +136,24 @@ export async function planRepositories(
   steps: readonly RepositoryStep[],
   context: PlanContext,
 ): Promise<RepositoryPlan[]> {
-  const objections = new Map<Draft, Objection | undefined>()
+  const objections = new Map<Proposal, Objection | undefined>()
   const vacated = new Set<string>()
   // Removals come first, as a repository that comes back may need the place of one.
   for (const group of groupSteps(steps).sort((a, b) => Number(b.to === null) - Number(a.to === null))) {
-    const draft = await draftRepository(group, context, vacated)
-    objections.set(draft, decide(draft, context))
-    if (draft.write?.place?.[1] === null && !objections.get(draft)) vacated.add(draft.gitDir)
+    const proposal = await propose(group, context, vacated)
+    objections.set(proposal, decide(proposal, context))
+    if (proposal.write?.place?.[1] === null && !objections.get(proposal)) vacated.add(proposal.gitDir)
   }
   // A submodule's git folder lies in its parent's, and the parent's index names its commit, so they go or stay together.
-  const drafts = [...objections.keys()].sort((a, b) => (a.gitDir < b.gitDir ? -1 : 1))
-  const familyOf = (draft: Draft): string | undefined =>
-    drafts.find(({ gitDir }) => isInside(gitDir, draft.gitDir))?.gitDir
+  const proposals = [...objections.keys()].sort((a, b) => (a.gitDir < b.gitDir ? -1 : 1))
+  const familyOf = (proposal: Proposal): string | undefined =>
+    proposals.find(({ gitDir }) => isInside(gitDir, proposal.gitDir))?.gitDir
   const plans: RepositoryPlan[] = []
-  for (const draft of drafts) {
-    const left = draft.write && drafts.find((other) => objections.get(other) && familyOf(other) === familyOf(draft))
+  for (const proposal of proposals) {
+    const left =
+      proposal.write && proposals.find((other) => objections.get(other) && familyOf(other) === familyOf(proposal))
     const follows = left && { left: 'submodule' as const, subject: rootOf(left), yields: false }
-    plans.push(await finish(draft, objections.get(draft) ?? follows, context))
+    plans.push(await finish(proposal, objections.get(proposal) ?? follows, context))
   }
   return plans
 }

@@ -150,8 +150,8 @@ describe('writing a repository', () => {
     const ran = join(project.base, 'ran')
     project.user(`printf '#!/bin/sh\\necho "$0 $@" >>${ran}; cat\\n' >../spy; chmod +x ../spy; echo '* filter=f diff=f' >.git/info/attributes
       for hook in reference-transaction post-index-change post-checkout pre-auto-gc; do cp ../spy .git/hooks/$hook; done
-      for key in core.fsmonitor core.pager core.alternateRefsCommand filter.f.clean filter.f.smudge diff.f.textconv diff.external
-      do git config $key ${project.base}/spy; done; git config filter.f.required true`)
+      for key in core.fsmonitor core.pager core.alternateRefsCommand filter.f.clean filter.f.smudge diff.f.textconv diff.external hook.h.command
+      do git config $key ${project.base}/spy; done; git config filter.f.required true; git config hook.h.event post-index-change`)
     const stats = () => project.user('find . -printf "%p %C@\\n"')
     const before = stats()
     await project.plan()

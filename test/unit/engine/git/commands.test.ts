@@ -223,7 +223,7 @@ describe('a recall takes back, and an undo after a gc and a switch bring back', 
       for (const script of agent) project.agent(script)
       const after = project.picture()
       assert.deepEqual(await project.rows(), rows)
-      assert.deepEqual(await project.plan(), await project.plan())
+      assert.equal(JSON.stringify(await project.plan()), JSON.stringify(await project.plan()))
 
       await project.recall()
       assert.deepEqual(project.picture(), before)

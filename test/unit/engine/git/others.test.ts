@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { Project, reversed } from './project.ts'
-import { COMMIT, LIBRARY, PROJECT, REMOTE, SUBMODULE } from './shell.ts'
+import { COMMIT, LIBRARY, PROJECT, REMOTE, SUBMODULE, sh } from './shell.ts'
 
 const MINE = 'echo mine >mine; git add mine; git commit -qm mine'
 const status = (project: Project): string => project.user('git status --short --branch --no-ahead-behind')
@@ -224,6 +224,14 @@ describe('the user’s git work beside the agent’s', () => {
     project.agent('git reset -q --hard release')
     await project.recall({ keepGit: true })
     assert.equal(project.user('git status --short; cat a b'), ' M a\n M b\nedited\nstaged')
+  })
+
+  it('names the gap in a real reftable repository', async function () {
+    if (!sh('/', 'git init -h 2>&1 || true').includes('ref-format')) this.skip()
+    const project = new Project(`export GIT_DEFAULT_REF_FORMAT=reftable; ${PROJECT}`)
+    assert.deepEqual(project.agent('git status; git log'), [])
+    project.agent('git branch feat')
+    assert.equal((await onlyUnit(project)).left, 'reftable')
   })
 
   it('starts an uncertain change unticked', async () => {

@@ -15,7 +15,7 @@ import { GitError } from './run.ts'
 import { isPointer, type Location, noValues, readState } from './state.ts'
 import { summarize } from './summary.ts'
 
-export interface DraftContext {
+export interface ProposalContext {
   /** The real path of the session's folder. */
   readonly workspace: string
   readonly content: { read(hash: string): Buffer | undefined }
@@ -28,7 +28,7 @@ export interface DraftContext {
 }
 
 /** All about one repository that does not depend on the user's ticks. */
-export interface Draft {
+export interface Proposal {
   readonly group: Group
   /** Its git folder, now or to be. */
   readonly gitDir: string
@@ -56,17 +56,13 @@ export function locationOf(changes: readonly RepositoryChange[], gitDir: string,
 }
 
 /** `vacated` are the git folders that the same plan takes away. */
-export async function draftRepository(
-  group: Group,
-  context: DraftContext,
-  vacated: ReadonlySet<string>,
-): Promise<Draft> {
+export async function propose(group: Group, context: ProposalContext, vacated: ReadonlySet<string>): Promise<Proposal> {
   const { workspace, quarantines, renames, content } = context
   const changes = group.steps.map(({ change }) => change)
   const named = group.to ?? (changes[0] as RepositoryChange).gitDir
   let gitDir = named
   let objects: Objects | undefined
-  const leave = async (left: GitLeft, subject?: string): Promise<Draft> => {
+  const leave = async (left: GitLeft, subject?: string): Promise<Proposal> => {
     return {
       group,
       gitDir,
