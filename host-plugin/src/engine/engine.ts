@@ -32,10 +32,13 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
   const ledgers = new Ledgers(layout, content, onError)
   const board = new ActivityBoard(layout.activity, onError)
   const scanOptions = { ...options, folder: layout.baselines, content, dshHome: realPath(options.dshHome) }
-  const { workspaces, knownWrites, windows, edits, saves, prove, unrecorded } = createTracking(
-    { content, ledgers, board, makeBaseline: (root, listener) => new Baseline({ ...scanOptions, root, ...listener }) },
+  const { workspaces, knownWrites, windows, edits, saves, prove, unrecorded } = createTracking({
+    content,
+    ledgers,
+    board,
+    makeBaseline: (root, listener) => new Baseline({ ...scanOptions, root, ...listener }),
     onError,
-  )
+  })
   const quarantine = new Quarantine(layout.quarantine)
   const transactions = new Transactions({ layout, content, ledgers, quarantine, knownWrites, onError })
   const restorer = new Restorer({ content, ledgers, windows, workspaces, quarantine, transactions })

@@ -10,6 +10,9 @@ const TERMINAL_MARKER = /(?:^|[\0 ])DSH_PTY_SESSION_ID=/
 const PS_LINE = /^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(?:(\d+)-)?([\d:]+)\s+(\S+)/
 /** Apple's own programs, whose environment `ps` does not show. */
 const APPLE_PROGRAM = /^(\/usr)?\/s?bin\/|^[^/]+$/
+const FORK_TO_EXEC_MS = 200
+/** Between two looks that are this far apart, a pid may have passed to another process. */
+const PID_REUSE_MS = 10_000
 const EXEC_WAIT_MS = 50
 const OWNER_WRITE = 0o200
 
@@ -37,8 +40,8 @@ export interface CommandProcess extends Listed {
   readonly isStray: boolean
 }
 
-/** The pids last seen without the marker. A process never gains it. */
-let unmarked = new Set<string>()
+/** The last look, with the time since which each process has been seen without the marker. */
+let lastLook = { time: 0, unmarked: new Map<string, number>() }
 
 /** In the middle of an exec a process shows no environment, and a command's `server &` is often just there. */
 function environmentOf(pid: string): string {
@@ -50,27 +53,29 @@ function environmentOf(pid: string): string {
   }
 }
 
+function markedProcess(pid: string): Listed | undefined {
+  const environment = environmentOf(pid)
+  const agentId = AGENT_MARKER.exec(environment)?.[1]
+  const stat = agentId && /\((.*)\) \S (\d+) (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))
+  if (!stat) return undefined
+  const [, name = '', parent, group] = stat
+  const inTerminal = TERMINAL_MARKER.test(environment)
+  return { pid: Number(pid), parent: Number(parent), group: Number(group), name, agentId, inTerminal }
+}
+
 function listOnLinux(): Listed[] {
-  const listed: Listed[] = []
-  const others = new Set<string>()
-  for (const pid of readdirSync('/proc')) {
-    if (!/^\d+$/.test(pid)) continue
-    try {
-      const environment = unmarked.has(pid) ? '' : environmentOf(pid)
-      const agentId = AGENT_MARKER.exec(environment)?.[1]
-      const stat = agentId && /\((.*)\) \S (\d+) (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))
-      if (stat) {
-        const [, name = '', parent, group] = stat
-        const inTerminal = TERMINAL_MARKER.test(environment)
-        listed.push({ pid: Number(pid), parent: Number(parent), group: Number(group), name, agentId, inTerminal })
-      }
-      // Between its fork and its exec, a command still shows DSH's environment, so one newer than DSH is read again.
-      else if (unmarked.has(pid) || Number(pid) < process.pid) others.add(pid)
-    } catch {
-      // It has ended, or is another user's.
-    }
-  }
-  unmarked = others
+  const time = performance.now()
+  const known = time - lastLook.time < PID_REUSE_MS ? lastLook : undefined
+  const unmarked = new Map<string, number>()
+  const listed = readdirSync('/proc').flatMap((pid) => {
+    const since = known?.unmarked.get(pid) ?? time
+    // Between its fork and its exec, a command still shows DSH's environment. Later a process never gains the marker.
+    const isSettled = !/^\d+$/.test(pid) || (known !== undefined && known.time - since > FORK_TO_EXEC_MS)
+    const marked = isSettled ? undefined : unlessEnded(() => markedProcess(pid))
+    if (!marked) unmarked.set(pid, since)
+    return marked ?? []
+  })
+  lastLook = { time, unmarked }
   return listed
 }
 
@@ -141,7 +146,7 @@ export async function endProcesses(find: () => Promise<readonly { pid: number }[
   }
 }
 
-/** A process may end, or close a file, at any moment. */
+/** A process may end, or close a file, at any moment, and another user's cannot be looked at. */
 function unlessEnded<T>(call: () => T): T | undefined {
   try {
     return call()

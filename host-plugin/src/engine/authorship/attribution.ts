@@ -1,4 +1,3 @@
-import { isInside } from '../../platform/paths.ts'
 import { type Doubt, sameState } from '../../protocol/index.ts'
 import type { Difference } from '../scan/baseline.ts'
 import { type Activity, mayHaveWritten, writeOf } from './activity-board.ts'
@@ -100,23 +99,4 @@ function addUpTo(others: readonly Activity[], { path, before, after }: Differenc
   let state = before
   for (const write of writes) if (sameState(write.before, state)) state = write.after
   return writes.length > 0 && sameState(state, after)
-}
-
-/** The window of each session that may have changed the repository at `root`, of those that were open meanwhile. */
-export function attributeRepository(
-  root: string,
-  windows: readonly Window[],
-  activities: readonly Activity[],
-): Attribution[] {
-  return [...Map.groupBy(windows, ({ session }) => session.id)].map(([sessionId, own]) => {
-    const calls = own.filter(isCall)
-    const likely = calls.filter(({ command }) => command.mentionsGit || !command.isKnown)
-    const window = latest(likely)
-    // The user may commit in a terminal while the agent runs the tests.
-    if (!window) return { window: (latest(calls) ?? latest(own)) as Window, doubt: 'background' }
-    const isRival = ({ sessionId: other, path, writes }: Activity): boolean =>
-      other !== sessionId && !writes && (isInside(root, path) || isInside(path, root))
-    const overlaps = activities.some(isRival) || likely.some(({ message }) => message !== window.message)
-    return { window, doubt: overlaps ? 'overlap' : undefined }
-  })
 }

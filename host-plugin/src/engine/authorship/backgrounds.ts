@@ -1,5 +1,6 @@
 import { type CommandProcess, commandProcesses, filesWrittenBy, STRAY_POLL_MS } from '../../platform/strays.ts'
 import type { CallSite } from '../ledger/records.ts'
+import { changeTimeOf } from './repeated-changes.ts'
 import { isCall, latest, type StepPlace, type Window } from './window.ts'
 import type { Workspace } from './workspace.ts'
 
@@ -121,8 +122,11 @@ export class Backgrounds {
     const { workspace, window } = background
     const openFiles = filesWrittenBy(background.groups)
     const closed = [...background.openFiles].filter((path) => !openFiles.has(path))
-    for (const path of [...closed, ...window.unwritten]) workspace.observe(path)
+    const written = [...window.unwritten].flatMap(([path, time]) => (changeTimeOf(path) === time ? [] : path))
+    for (const path of [...closed, ...written]) workspace.observe(path)
     workspace.record()
+    // A write of the bytes that were there already makes no difference.
+    for (const path of written) window.unwritten.delete(path)
     background.openFiles = openFiles
   }
 
@@ -151,7 +155,7 @@ export class Backgrounds {
     window.unsandboxed ??= call.unsandboxed
     for (const paths of ['named', 'targets', 'repeated'] as const)
       for (const path of call.command[paths]) window.command[paths].add(path)
-    for (const path of call.unwritten) window.unwritten.add(path)
+    for (const [path, time] of call.unwritten) window.unwritten.set(path, time)
     workspace.watch(window, call.command.targets)
     return background
   }

@@ -12,6 +12,7 @@ const MAX_WORDS = 200
 const UNKNOWN = '\0'
 const DEVICES = /^\/(dev|proc|sys)(\/|$)/
 const HEREDOC = /(?<!<)<<-?\s*["'\\]?([\w.-]+)/
+const WRITING_GIT = /\b(git|gh|glab|jj)\b(?! +(status|diff|log|show|grep|blame|ls-files|rev-parse)\b)/
 const REDIRECTS = new Set(['>', '>>', '>|', '&>', '&>>', '>&'])
 const INPUTS = new Set(['<', '<<', '<<-', '<<<', '<&'])
 
@@ -40,12 +41,13 @@ export class CommandPaths {
   readonly repeated = new Set<string>()
   /** False for a call that is not a shell command. */
   isKnown = false
-  mentionsGit = false
+  /** It mentions git, and not just to read. */
+  runsGit = false
   #words = 0
 
   add(command: Command): void {
     this.isKnown = true
-    this.mentionsGit ||= /\b(git|gh|glab|jj)\b/.test(command.text)
+    this.runsGit ||= WRITING_GIT.test(command.text)
     this.#words = 0
     this.#read(command)
   }

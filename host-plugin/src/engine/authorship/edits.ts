@@ -7,14 +7,14 @@ import type { Ledgers } from '../ledger/ledgers.ts'
 import { type CallSite, type Change, recordId, type Write } from '../ledger/records.ts'
 import type { ActivityBoard } from './activity-board.ts'
 import { type KnownWrites, madeBy } from './known-writes.ts'
-import type { Workspace } from './workspace.ts'
+import type { Repositories } from './repositories.ts'
 import type { Workspaces } from './workspaces.ts'
 
 interface Edit {
   readonly site: CallSite
   readonly before: readonly { path: string; state: FileState; mtime: number | undefined }[]
   /** Set where the path lies in a `.git`, whose config and hooks belong to the repository's state. */
-  readonly repositories: Workspace | undefined
+  readonly repositories: Repositories | undefined
   end(writes: readonly Write[]): void
 }
 
@@ -45,11 +45,12 @@ export class Edits {
     const { session, anchor, tool } = site
     const paths = realPathChain(target)
     const path = paths.at(-1) as string
-    const repositories = path.includes(`${sep}.git${sep}`) ? workspaces.of(session) : undefined
+    const own = path.includes(`${sep}.git${sep}`) ? workspaces.of(session) : undefined
+    const repositories = own?.repositories
     // A removal is dated by its folder, which this edit is about to stamp.
-    await Promise.all([repositories, ...knownWrites.watching(path)].map((workspace) => workspace?.refresh(true)))
+    await Promise.all([own, ...knownWrites.watching(path)].map((workspace) => workspace?.refresh(true)))
     knownWrites.flush()
-    repositories?.lookAtRepositories()
+    repositories?.look()
     const before = paths.map((each) => {
       const found = look(each)
       const mtime = typeof found === 'object' && found.isFile() ? found.mtimeMs : undefined
@@ -83,7 +84,7 @@ export class Edits {
         if (!sameState(before, after)) changes.push({ path, before, after, mtime, doubt })
       }
       const { session, anchor, tool } = edit.site
-      const repositories = edit.repositories?.takeRepositoryChanges() ?? []
+      const repositories = edit.repositories?.take() ?? []
       const changed = repositories.length > 0 ? { changes: [], repositories } : { changes }
       ledgers.add(session, { type: 'record', id, time: Date.now(), anchor, tool, ...changed, closes: id, calls })
     } finally {

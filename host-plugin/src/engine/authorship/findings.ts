@@ -56,7 +56,7 @@ function closing(window: Window, ledgers: Ledgers): Partial<ChangeRecord> {
   // A tree over `maxFiles` has the same list at every step.
   const isRepeated = blind && isDeepStrictEqual(blind, ledgers.history(window.session).lastBlind)
   return {
-    closes: window.id,
+    closes: window.isFaulty ? undefined : window.id,
     calls: window.calls,
     excluded: unlessEmpty([...window.excluded]),
     renames: unlessEmpty(window.renames.outermost()),

@@ -68,7 +68,7 @@ export class KnownWrites {
         (workspace) =>
           workspace.windows.length > 0 && (isInside(root, workspace.root) || isInside(workspace.root, root)),
       )
-    for (const workspace of near()) workspace.lookAtRepositories()
+    for (const workspace of near()) workspace.repositories.look()
     const lookAgain = this.expect(paths)
     const postEnd = this.#board.begin({ sessionId, path: root }, 'edit')
     return (writes) => {
@@ -76,7 +76,7 @@ export class KnownWrites {
       // That reads each path again, so the caller's answer goes out first.
       this.#due.push(() => lookAgain(madeBy(writes)))
       setTimeout(() => this.flush(), near().length > 0 ? 0 : QUIET_MS)
-      for (const workspace of near()) workspace.skipRepositories()
+      for (const workspace of near()) workspace.repositories.skip()
     }
   }
 

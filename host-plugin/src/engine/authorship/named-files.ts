@@ -19,12 +19,17 @@ interface Copy extends Reading {
   readonly time: number
 }
 
+interface Named {
+  copy: Copy
+  windows: Window[]
+}
+
 /**
  * The files that open windows name and that no scan covers: outside the workspace, or in an excluded folder. Most are
  * only read, so a copy stays in memory, and goes into the store only if the file changes.
  */
 export class NamedFiles {
-  readonly #files = new Map<string, { copy: Copy; windows: Window[] }>()
+  readonly #files = new Map<string, Named>()
   readonly #content: ContentStore
 
   constructor(content: ContentStore) {
@@ -59,31 +64,30 @@ export class NamedFiles {
   /** How these paths changed since the last look, each with the windows that name it. */
   look(paths: readonly string[]): { difference: Difference; windows: readonly Window[] }[] {
     const found = paths.flatMap((path) => this.#lookAt(path) ?? [])
+    // Only now, so that a failure of the store leaves the changes to be found again.
+    for (const { file, copy } of found) file.copy = copy
     const files = found.filter(({ difference }) => difference.after.kind !== 'folder')
     // What else a folder holds is not known, so a new one counts only as the place of a named file.
-    return found.filter(
-      ({ difference: { path, before, after } }) =>
-        after.kind !== 'folder' ||
-        (before.kind !== 'absent' && before.kind !== 'unheld') ||
-        (before.kind === 'absent' && files.some(({ difference }) => isInside(path, difference.path))),
-    )
+    const counts = ({ path, before, after }: Difference): boolean =>
+      after.kind !== 'folder' ||
+      (before.kind !== 'absent' && before.kind !== 'unheld') ||
+      (before.kind === 'absent' && files.some(({ difference }) => isInside(path, difference.path)))
+    return found.flatMap(({ difference, file }) => (counts(difference) ? { difference, windows: file.windows } : []))
   }
 
-  #lookAt(path: string): { difference: Difference; windows: readonly Window[] } | undefined {
+  #lookAt(path: string): { difference: Difference; file: Named; copy: Copy } | undefined {
     const file = this.#files.get(path)
     if (!file) return undefined
     const [old, stat] = [file.copy, look(path)]
     const isUntouched = old.stat && typeof stat === 'object' && sameStat(old.stat, stat)
-    if (isUntouched && stat.ctimeMs < old.time - COARSEST_TICK_MS) return undefined
+    if (isUntouched && (old.state.kind === 'unheld' || stat.ctimeMs < old.time - COARSEST_TICK_MS)) return undefined
     const copy = this.#copy(path)
-    const isUnread = old.state.kind === 'unheld' && old.stat && copy.stat && sameStat(old.stat, copy.stat)
-    file.copy = copy
-    if (isUnread || sameState(old.state, copy.state)) return undefined
+    if (sameState(old.state, copy.state)) return undefined
     for (const blob of [...old.blobs, ...copy.blobs]) this.#content.sink(...blob)
     const before: FileState = old.stat?.isDirectory() ? unheld('not-seen', old.stat) : old.state
     const [beforeId, afterId] = [old.stat, copy.stat].map((each) => each && identityOf(each))
     const beforeMtimeMs = before.kind === 'file' ? old.stat?.mtimeMs : undefined
-    return { difference: { path, before, after: copy.state, beforeId, afterId, beforeMtimeMs }, windows: file.windows }
+    return { difference: { path, before, after: copy.state, beforeId, afterId, beforeMtimeMs }, file, copy }
   }
 
   #copy(path: string, room = Number.POSITIVE_INFINITY): Copy {

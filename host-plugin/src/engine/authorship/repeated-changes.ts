@@ -50,6 +50,12 @@ export function isInDoubt({ appends }: Run, { command }: Window, path: string): 
   return (appends?.outside ?? 0) >= (command.isKnown && !command.named.has(path) ? 1 : 2)
 }
 
+/** The ctime, or 0 where nothing is there. */
+export function changeTimeOf(path: string): number {
+  const stat = look(path)
+  return typeof stat === 'object' ? stat.ctimeMs : 0
+}
+
 /** Whether a file was made, or grew in place. */
 export function grows({ path, before, after, beforeId, afterId }: Difference): boolean {
   if (after.kind !== 'file' || DATABASE_PART.test(path)) return false
@@ -105,23 +111,19 @@ export class RepeatedChanges {
    * that changes twice more, for as long as `isQuiet`, is that background's.
    */
   async probe(call: Window, isQuiet: () => boolean): Promise<void> {
-    const timeOf = (path: string): number => {
-      const stat = look(path)
-      return typeof stat === 'object' ? stat.ctimeMs : 0
-    }
     let watched = [...this.#runs]
       .filter(
         ([path, run]) =>
           run.background && !run.background.isReady && !keepsChanging(run) && !call.command.named.has(path),
       )
       .slice(-PROBED_PATHS)
-      .map(([path, run]) => ({ path, run, time: timeOf(path), changes: 0, until: performance.now() + PACE_MS }))
+      .map(([path, run]) => ({ path, run, time: changeTimeOf(path), changes: 0, until: performance.now() + PACE_MS }))
       .filter(({ time }) => time >= call.openedAt)
     while (watched.length > 0) {
       await sleep(PROBE_EVERY_MS)
       if (!isQuiet()) return
       for (const each of watched) {
-        const time = timeOf(each.path)
+        const time = changeTimeOf(each.path)
         if (time !== each.time)
           Object.assign(each, { time, changes: each.changes + 1, until: performance.now() + PACE_MS })
         each.run.isRestless = each.changes >= 2

@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path'
 import { realPath } from '../../platform/real-path.ts'
-import { RewindError } from '../../protocol/index.ts'
+import { because, RewindError } from '../../protocol/index.ts'
 import { look } from '../blobs/read-file.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import type { Write } from '../ledger/records.ts'
@@ -11,7 +11,7 @@ import type { Explained } from './workspace.ts'
 const SAVE_TIMEOUT_MS = 5000
 
 function savedPath(file: string): string {
-  if (!isAbsolute(file) || file.includes('\0')) throw new RewindError('BAD_REQUEST', 'path (not an absolute path)')
+  if (!isAbsolute(file) || file.includes('\0')) throw new RewindError('BAD_REQUEST', because('not-absolute', file))
   return realPath(file)
 }
 

@@ -7,9 +7,9 @@ import type { WorkspaceParts } from './workspace.ts'
 import { Workspaces } from './workspaces.ts'
 
 /** Wires the parts that find out who changed what. */
-export function createTracking(parts: WorkspaceParts, onError: (error: unknown) => void) {
-  const { content, ledgers, board } = parts
-  const workspaces = new Workspaces(parts, onError)
+export function createTracking(parts: WorkspaceParts) {
+  const { content, ledgers, board, onError } = parts
+  const workspaces = new Workspaces(parts)
   const knownWrites = new KnownWrites(workspaces, board, onError)
   const windows = new Windows({ workspaces, knownWrites, ledgers, board, onError })
   return {

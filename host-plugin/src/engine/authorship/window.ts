@@ -19,8 +19,8 @@ export interface Window extends CallSite, StepPlace {
   /** It is closed, and what it left running is known. The next full scan writes its last record. */
   isReady: boolean
   readonly command: CommandPaths
-  /** The command's targets that have not been seen to change yet. */
-  readonly unwritten: Set<string>
+  /** The command's targets that have not been seen to change yet, each with its ctime before the command. */
+  readonly unwritten: Map<string, number>
   /**
    * Only a background window has this. It lasts for the life of what a call left running, where a call's window lasts
    * for the call. Gives the files that those processes have open for writing, or had at the last look.
@@ -34,10 +34,16 @@ export interface Window extends CallSite, StepPlace {
   readonly blind: Set<string>
   calls?: readonly string[]
   unsandboxed?: true
+  /** It may have missed something, so its opening stays unclosed. */
+  isFaulty?: boolean
 }
 
 export function isCall(window: Window): boolean {
   return window.openFiles === undefined
+}
+
+export function isOpen(window: Window): boolean {
+  return window.closedAt === undefined
 }
 
 /** The window of the latest step, and of those the one that opened last. */

@@ -1,13 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { endProcesses } from '../../platform/strays.ts'
-import { look } from '../blobs/read-file.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import type { CallSite, SessionRef } from '../ledger/records.ts'
 import type { ActivityBoard } from './activity-board.ts'
 import { Backgrounds, type Stray } from './backgrounds.ts'
 import type { Command } from './command.ts'
 import type { KnownWrites } from './known-writes.ts'
-import { keepsChanging } from './repeated-changes.ts'
+import { changeTimeOf, keepsChanging } from './repeated-changes.ts'
 import { isCall, type StepPlace, type Window } from './window.ts'
 import type { Workspace } from './workspace.ts'
 import type { Workspaces } from './workspaces.ts'
@@ -104,7 +103,7 @@ export class Windows {
   addCommand(id: string, command: Command): void {
     const { workspace, window } = this.#opened(id)
     window.command.add(command)
-    for (const path of window.command.targets) window.unwritten.add(path)
+    for (const path of window.command.targets) window.unwritten.set(path, changeTimeOf(path))
     workspace.watch(window, [...window.command.targets, ...window.command.named])
   }
 
@@ -114,13 +113,10 @@ export class Windows {
     this.#open.delete(id)
     if (hasJob) this.#backgrounds.addJob(window)
     if (isUnsandboxed) window.unsandboxed = true
-    try {
-      workspace.close(window)
-      window.calls = calls
-    } finally {
-      postEnd()
-      this.#owe(window, this.#finish(workspace, window, hasJob))
-    }
+    window.calls = calls
+    workspace.close(window)
+    postEnd()
+    this.#owe(window, this.#finish(workspace, window, hasJob))
   }
 
   /** Some of the session's jobs have ended. `running` are the anchors of the steps that still have one. */
@@ -177,8 +173,7 @@ export class Windows {
     const writes = ({ command, openFiles }: Window): boolean => command.repeated.has(path) || !!openFiles?.().has(path)
     if ((run && keepsChanging(run)) || workspace?.windows.some((each) => !isCall(each) && writes(each)))
       return 'process'
-    const stat = look(path)
-    const sessions = typeof stat === 'object' ? board.sessionsAt(path, stat.ctimeMs) : []
+    const sessions = board.sessionsAt(path, changeTimeOf(path))
     return sessions.length > 0 && !sessions.includes(session.id) ? 'session' : undefined
   }
 
@@ -201,7 +196,7 @@ export class Windows {
       await this.#backgrounds.look({ workspace, site: window, call: window, hasJob })
     } catch (error) {
       // It may have left something running that nobody watches.
-      window.calls = []
+      window.isFaulty = true
       this.#parts.onError(error)
     }
     await workspace.repeated.probe(window, () => !workspace.openWindows.some(isCall))

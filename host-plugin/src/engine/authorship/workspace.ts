@@ -1,19 +1,19 @@
 import { isInside } from '../../platform/paths.ts'
 import { ABSENT } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import type { RepositoryChange } from '../git/change.ts'
 import { RepositoryWatcher } from '../git/watcher.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import { type CallSite, recordId } from '../ledger/records.ts'
 import type { Baseline, Difference, ScanListener } from '../scan/baseline.ts'
 import type { ActivityBoard } from './activity-board.ts'
-import { attribute, attributeRepository, type Evidence } from './attribution.ts'
+import { attribute, type Evidence } from './attribution.ts'
 import { CommandPaths } from './command.ts'
 import { Findings } from './findings.ts'
 import { NamedFiles } from './named-files.ts'
 import { Renames } from './renames.ts'
 import { grows, RepeatedChanges } from './repeated-changes.ts'
-import { isCall, type StepPlace, type Window } from './window.ts'
+import { Repositories } from './repositories.ts'
+import { isCall, isOpen, type StepPlace, type Window } from './window.ts'
 
 /** Accepts a difference whose author is known, so that it counts for no window. */
 export type Explained = (difference: Difference) => boolean
@@ -23,6 +23,7 @@ export interface WorkspaceParts {
   readonly ledgers: Ledgers
   readonly board: ActivityBoard
   makeBaseline(root: string, listener: ScanListener): Baseline
+  onError(error: unknown): void
 }
 
 interface Seen {
@@ -37,13 +38,12 @@ export class Workspace {
   readonly root: string
   readonly baseline: Baseline
   readonly repeated: RepeatedChanges
+  readonly repositories: Repositories
   /** Open, or closed with no full scan since. Oldest first. */
   windows: readonly Window[] = []
 
   readonly #parts: WorkspaceParts
   readonly #named: NamedFiles
-  readonly #repositories: RepositoryWatcher
-  #repositoriesSeenAt = 0
   /** Not in the ledgers yet. */
   #seen: Seen[] = []
   #explained: Explained | undefined
@@ -54,7 +54,12 @@ export class Workspace {
     this.root = root
     this.#parts = parts
     this.#named = new NamedFiles(parts.content)
-    this.#repositories = new RepositoryWatcher(root, parts.content)
+    this.repositories = new Repositories({
+      ...parts,
+      watcher: new RepositoryWatcher(root, parts.content),
+      gitEntries: () => this.baseline.gitEntries,
+      windows: () => this.windows,
+    })
     this.repeated = new RepeatedChanges(root, parts.content)
     this.baseline = parts.makeBaseline(root, {
       onDifference: (difference) => this.#see({ difference, windows: this.windows, source: 'scan' }),
@@ -71,20 +76,20 @@ export class Workspace {
   }
 
   get openWindows(): Window[] {
-    return this.windows.filter(({ closedAt }) => closedAt === undefined)
+    return this.windows.filter(isOpen)
   }
 
   /** Opens a call's window, or with `openFiles` that of what a call left running. Refresh first. */
   open(site: CallSite & StepPlace, openFiles?: Window['openFiles']): Window {
     const { session, anchor, agentId, tool, message, order } = site
-    this.lookAtRepositories()
+    this.repositories.look()
     const window: Window = {
       ...{ session, anchor, agentId, tool, message, order },
       id: recordId(),
       openedAt: this.baseline.now(),
       isReady: false,
       command: new CommandPaths(),
-      unwritten: new Set(),
+      unwritten: new Map(),
       excluded: new Set(),
       renames: new Renames(),
       blind: new Set(this.baseline.blindSpots),
@@ -112,10 +117,12 @@ export class Workspace {
     const closedAt = this.baseline.now()
     try {
       this.#lookAtNamed(this.#named.pathsOf(window))
-      this.lookAtRepositories()
-    } finally {
-      window.closedAt = closedAt
+      this.repositories.look()
+    } catch (error) {
+      window.isFaulty = true
+      this.#parts.onError(error)
     }
+    window.closedAt = closedAt
   }
 
   /** Scans after a window that has closed, and writes its last record. */
@@ -137,7 +144,7 @@ export class Workspace {
   /** Records what the windows that are still open have changed so far. */
   async catchUp(): Promise<void> {
     for (const window of this.openWindows) this.#lookAtNamed(this.#named.pathsOf(window))
-    this.lookAtRepositories()
+    this.repositories.look()
     await this.#settle()
   }
 
@@ -162,24 +169,6 @@ export class Workspace {
       this.#holds.delete(promise)
       resolve()
     }
-  }
-
-  /** Credits the open windows with what has happened to the repositories since the last look. */
-  lookAtRepositories(): void {
-    const windows = this.openWindows
-    if (windows.length === 0) this.skipRepositories()
-    else this.#recordRepositories(this.#repositories.look(this.baseline.gitEntries), windows, this.#repositoriesSeenAt)
-    this.#repositoriesSeenAt = Date.now()
-  }
-
-  /** What has happened to the repositories since the last look is no window's. */
-  skipRepositories(): void {
-    this.#repositories.skip(this.baseline.gitEntries)
-  }
-
-  /** Like `skipRepositories`, for a caller that records the changes itself. */
-  takeRepositoryChanges(): RepositoryChange[] {
-    return this.#repositories.look(this.baseline.gitEntries)
   }
 
   /** Writes what has been seen to the ledgers, and closes `finished`. */
@@ -244,15 +233,6 @@ export class Workspace {
     }
   }
 
-  #recordRepositories(changes: readonly RepositoryChange[], windows: readonly Window[], since: number): void {
-    if (changes.length === 0) return
-    const findings = new Findings()
-    const activities = this.#parts.board.since(since)
-    for (const change of changes)
-      for (const found of attributeRepository(change.root, windows, activities)) findings.addRepository(found, change)
-    findings.write(this.#parts.ledgers)
-  }
-
   /** Scans in full, and writes the last record of each window that is ready. Watchers lose events, so no less will do. */
   async #settle(): Promise<void> {
     // The failure of a scan that began earlier is for its own callers.
@@ -268,8 +248,7 @@ export class Workspace {
       // A window may have written a path that is held, and its record is not whole until that is looked at.
       await Promise.all(this.#holds)
       await this.baseline.scan()
-      const made = this.#repositories.lookForNew(this.baseline.gitEntries)
-      this.#recordRepositories(made, this.windows, this.windows[0]?.openedAt ?? 0)
+      this.repositories.lookAfterScan()
       this.record(ready)
     } finally {
       this.windows = this.windows.filter((window) => !ready.includes(window))

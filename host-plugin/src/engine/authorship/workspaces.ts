@@ -6,11 +6,9 @@ import { Workspace, type WorkspaceParts } from './workspace.ts'
 export class Workspaces {
   readonly #byRoot = new Map<string, Workspace>()
   readonly #parts: WorkspaceParts
-  readonly #onError: (error: unknown) => void
 
-  constructor(parts: WorkspaceParts, onError: (error: unknown) => void) {
+  constructor(parts: WorkspaceParts) {
     this.#parts = parts
-    this.#onError = onError
   }
 
   get all(): Workspace[] {
@@ -31,7 +29,7 @@ export class Workspaces {
     workspace
       .refresh()
       .then(() => workspace.baseline.save())
-      .catch(this.#onError)
+      .catch(this.#parts.onError)
     return workspace
   }
 

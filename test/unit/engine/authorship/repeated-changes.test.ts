@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { appendFileSync } from 'node:fs'
+import { appendFileSync, statSync } from 'node:fs'
 import { type Desk, useDesks } from '../desk.ts'
 import { openFor, outline } from './support.ts'
 
@@ -100,6 +100,15 @@ describe('a path that changes again and again', () => {
     await desk.engine.jobsEnded(desk.agent.ref.id)
     assert.equal((await desk.agent.recall()).coverage.verdict, 'partial')
     assert.deepEqual(desk.texts(), { 'notes.txt': 'mine' })
+  })
+
+  it("is not surely the job's once the job has written the bytes that were there", async () => {
+    const desk = await serving({ 'port.txt': '3000' }, 'echo 3000 > port.txt; npm run dev')
+    const { ctimeMs } = statSync(desk.path('port.txt'))
+    while (statSync(desk.path('port.txt')).ctimeMs === ctimeMs) desk.write({ 'port.txt': '3000' })
+    await desk.agent.plan()
+    desk.write({ 'port.txt': '4000' })
+    assert.deepEqual(outline(await desk.agent.plan()), ['port.txt uncertain (left)', 'partial'])
   })
 
   for (const when of ['before', 'after']) {
