@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, matchesGlob, resolve } from 'node:
 import { type ParseEntry, parse } from 'shell-quote'
 import { listNames } from '../../platform/paths.ts'
 import { realPath } from '../../platform/real-path.ts'
+import { look } from '../blobs/read-file.ts'
 
 // A net for the common ways in which a command names a file. It is no parser of any shell's language.
 
@@ -94,13 +95,20 @@ export class CommandPaths {
         const names = /[*?]/.test(name) ? listNames(parent).filter((each) => matchesGlob(each, name)) : [name]
         this.#words += names.length
         const paths = names.slice(0, MAX_WORDS).map((each) => join(parent, each))
-        return paths.flatMap((each) => [each, realPath(each)]).filter((each) => !DEVICES.test(each))
+        return paths
+          .flatMap((each) => (isLink(each) ? [each, realPath(each)] : each))
+          .filter((each) => !DEVICES.test(each))
       } catch {
         // Most words are no paths, and some cannot even be looked up as one.
         return []
       }
     })
   }
+}
+
+function isLink(path: string): boolean {
+  const stat = look(path)
+  return typeof stat === 'object' && stat.isSymbolicLink()
 }
 
 function place(folder: string | undefined, word: string): string | undefined {
