@@ -71,22 +71,25 @@ describe('a move while things run', () => {
     assert.equal((await client.call('outcome', { sessionId: session.id, planId: plan.id }))?.plan.id, outcome.plan.id)
   })
 
-  it("stops, and goes no further, when it would take a version of the user's that the preview did not show", async () => {
-    const session = await rig.session({ 'a.txt': 'a0' })
-    await begin(session, 'M1', bash('printf a1 > a.txt'), hang())
-    await until('the next step', () => rig.model.requests.some(({ chat }) => chat.includes('"role":"tool"')))
-    const { client, request } = await recallOf(session, 1, { tick: [session.path('a.txt')] })
-    session.write({ 'a.txt': 'mine' })
-    const plan = await client.call('plan', request)
-    assert.deepEqual(
-      plan.rows.map(({ action, ticked }) => [action, ticked]),
-      [['conflict', true]],
-    )
-    session.write({ 'a.txt': 'mine, and more' })
-    const apply = client.call('apply', { ...request, planId: plan.id, stop: true })
-    await assert.rejects(apply, { code: 'PLAN_STALE', subject: 'a.txt' })
-    assert.deepEqual(session.texts(), { 'a.txt': 'mine, and more' })
-  })
+  for (const way of ['a tick', 'an exact recall']) {
+    it(`stops, and goes no further, when ${way} would take a version of the user's that the preview did not show`, async () => {
+      const session = await rig.session({ 'a.txt': 'a0' })
+      await begin(session, 'M1', bash('printf a1 > a.txt'), hang())
+      await until('the next step', () => rig.model.requests.some(({ chat }) => chat.includes('"role":"tool"')))
+      const { client, request } = await recallOf(
+        session,
+        1,
+        way === 'a tick' ? { tick: [session.path('a.txt')] } : { exact: true },
+      )
+      session.write({ 'a.txt': 'mine' })
+      const plan = await client.call('plan', request)
+      assert.ok(plan.busy && plan.rows[0].ticked)
+      session.write({ 'a.txt': 'mine, and more' })
+      const apply = client.call('apply', { ...request, planId: plan.id, stop: true })
+      await assert.rejects(apply, { code: 'PLAN_STALE', subject: 'a.txt' })
+      assert.deepEqual(session.texts(), { 'a.txt': 'mine, and more' })
+    })
+  }
 
   it('stops nothing for a preview that a later message has made stale', async () => {
     const session = await rig.session()

@@ -1,15 +1,21 @@
 import type { FileView } from '../../engine/api.ts'
-import { type Plan, type PlanOptions, RewindError } from '../../protocol/index.ts'
+import { type Plan, type PlanOptions, type PlanRow, RewindError } from '../../protocol/index.ts'
 
 /** A user confirms one of the last few previews, if any. */
 const KEPT = 32
 
 /** The rows and units that take what is, or may be, someone else's: each one's label, by its exact state. */
-function takings({ rows, units }: Pick<Plan, 'rows' | 'units'>, { tick = [] }: PlanOptions): Map<string, string> {
+function takings(
+  { rows, units }: Pick<Plan, 'rows' | 'units'>,
+  { tick = [], exact }: PlanOptions,
+): Map<string, string> {
   const chosen = new Set(tick)
+  // With `exact`, a row that overwrites the user's edit reads like any other.
+  const takes = ({ action, doubt, unit }: PlanRow): boolean =>
+    exact === true || action === 'conflict' || doubt !== undefined || (unit !== undefined && chosen.has(unit))
   return new Map([
     ...rows
-      .filter(({ ticked, action }) => ticked && (action === 'conflict' || action === 'uncertain'))
+      .filter((row) => row.ticked && takes(row))
       .map(({ path, before, label }) => [JSON.stringify([path, before]), label] as const),
     ...units
       .filter(({ id, ticked }) => ticked && chosen.has(id))
