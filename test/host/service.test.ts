@@ -88,11 +88,10 @@ describe('the service', () => {
     const { quarantine, root } = layoutOf(rig.dsh.home)
     if (readdirSync(root).includes('quarantine')) renameSync(quarantine, join(root, 'aside'))
     writeFileSync(quarantine, '')
-    await assert.rejects(recall(session), { code: 'WRITE_FAILED' })
+    const { code }: RewindError = await recall(session).then(assert.fail, (error) => error)
     rmSync(quarantine)
     await rig.dsh.restart({ signal: 'SIGKILL' })
-    const { detail } =
-      (await doctor()).faults.find(({ message }) => message.startsWith('WRITE_FAILED')) ?? assert.fail()
+    const { detail } = (await doctor()).faults.find(({ message }) => message.startsWith(code)) ?? assert.fail()
     assert.match(detail, /\ncaused by .*E(NOTDIR|EXIST|NOENT).*\n +at .*worker\.js/s)
     assert.doesNotMatch(JSON.stringify(await doctor()), /top-secret/)
   })

@@ -144,7 +144,6 @@ export class Moves {
     const log = sessions.logOf(agent)
 
     // 1. Bring the agent to rest, and keep it there. A request that is already stale stops nothing.
-    control.onProgress({ phase: 'checking', done: 0 })
     if (order.stop) {
       if (planId !== undefined) new ResolvedRequest(log, order).filesDigestOf(planId)
       await this.stop(agent, order)
@@ -153,6 +152,7 @@ export class Moves {
     const hold = await turns.hold(agent)
     try {
       // 2. Plan, and check that this is what the user agreed to. The engine compares the digest of the files.
+      control.onProgress({ phase: 'checking', done: 0 })
       const resolved = new ResolvedRequest(log, order)
       const { conversation } = resolved
       const notes = this.notesOf(log, resolved)
