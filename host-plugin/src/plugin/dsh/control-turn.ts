@@ -2,7 +2,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-llm'
 import { because, newOperationId, RewindError } from '../../protocol/index.ts'
 import { ownId, parseOwnId } from '../conversation/ids.ts'
 import { ownMessage } from './messages.ts'
-import { assertDrivable, formatOf, hostRefusal } from './support.ts'
+import { assertControlTurnWorks, formatOf, hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
 
 /** A cancel can take the ticket away before its turn begins. */
@@ -84,7 +84,7 @@ export class ControlTurns {
 
   /** Refuses with `AGENT_BUSY` unless the agent is idle. */
   async hold(agent: Agent): Promise<Hold> {
-    assertDrivable(this.ctx, agent)
+    assertControlTurnWorks(this.ctx, agent)
     const parked = new Set([...agent.inbox.nextStep, ...agent.inbox.nextTurn].map((message) => message.id))
     const [began, over] = [Promise.withResolvers<AbortSignal>(), Promise.withResolvers<void>()]
     let maintenance: Promise<void>

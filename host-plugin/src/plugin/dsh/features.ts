@@ -1,5 +1,5 @@
 import { type LostFeature, lostFeatureText, messageOf } from '../../protocol/index.ts'
-import { frontDoor, webUrl } from './api/front-door.ts'
+import { sessionApi, webUrl } from './api/web-app.ts'
 import { dsh, optional } from './library.ts'
 import { controlTurnRefusal, hostRefusal } from './support.ts'
 import type { Context } from './types.ts'
@@ -33,7 +33,7 @@ export function lostFeatures(ctx: Context): LostFeature[] {
     'stored-sessions': !ctx.get('sessionPersistence'),
     'size-check': !ctx.get('tokenMeter'),
     // A profile without a page, such as `headless`, never has these four.
-    resume: page && !frontDoor(ctx),
+    resume: page && !sessionApi(ctx),
     titles: page && !ctx.get('sessionProjectionCache'),
     page: page && !(ctx.get('connection') && ctx.get('sessionProjections')),
     'page-login': page && format >= FIRST_FORMAT_WITH_LOGIN && !new URL(page).search,

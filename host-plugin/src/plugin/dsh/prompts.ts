@@ -2,8 +2,10 @@ import type { UserMessage } from '@deepseek-ai/dsh-llm'
 import { because, type Draft, newOperationId, RewindError } from '../../protocol/index.ts'
 import type { Item } from '../conversation/entries.ts'
 import { ownId } from '../conversation/ids.ts'
-import { frontDoor } from './api/front-door.ts'
+import { sessionApi } from './api/web-app.ts'
 import { eventOf, messageIn } from './events.ts'
+import type * as Later from './later.ts'
+import { asLater, rebranded } from './later.ts'
 import { ownMessage } from './messages.ts'
 import { formatOf } from './support.ts'
 import type { Agent, Context } from './types.ts'
@@ -21,9 +23,9 @@ export async function draftFrom(ctx: Context, { content }: Pick<UserMessage, 'co
   )
   const texts = content.map((block) => (block.type === 'text' ? block.text : undefined))
   // Such blocks exist from format 2 on. DSH keeps the file, and the model only ever gets this text, with its path.
-  const llm = ctx.llm as { fileRequestText?(ref: unknown): string }
+  const llm = asLater<Later.LlmRuntime>(ctx.llm, 'fileRequestText')
   const files = (content as readonly { type: string; attachment?: unknown }[]).map(({ type, attachment }) =>
-    type === 'file' ? llm.fileRequestText?.(attachment) : undefined,
+    type === 'file' ? llm?.fileRequestText(rebranded(attachment)) : undefined,
   )
   return { text: [...texts, ...files].filter(Boolean).join('\n'), images }
 }
@@ -35,8 +37,8 @@ export async function draftOf(ctx: Context, item: Item): Promise<Draft> {
 
 /** Queues a prompt as DSH's own page does, so that its checks of the model and of the images apply. */
 export async function sendDraft(ctx: Context, agent: Agent, { text, images }: Draft): Promise<void> {
-  const door = frontDoor(ctx)
-  if (!door) throw new RewindError('CANNOT_RESUME', agent.id)
+  const api = sessionApi(ctx)
+  if (!api) throw new RewindError('CANNOT_RESUME', agent.id)
   if (!text.trim() && images.length === 0) throw new RewindError('BAD_REQUEST', because('empty-message'))
   // A recalled `/goal` is sent again as the command that it was. As a prompt it would reach the model as plain text.
   const command =
@@ -47,7 +49,7 @@ export async function sendDraft(ctx: Context, agent: Agent, { text, images }: Dr
     ...images.map((image) => ({ type: 'image' as const, ...image })),
     ...(text ? [{ type: 'text' as const, text }] : []),
   ]
-  await door.queuePrompt(agent.id, content)
+  await api.queuePrompt(agent.id, content)
 }
 
 /** DSH takes a step only for a message. This one is left out of every request, so the model gets the conversation as it is. */

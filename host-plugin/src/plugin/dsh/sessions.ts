@@ -1,7 +1,7 @@
 import type { Session, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
 import { messageOf, RewindError, type SessionSummary } from '../../protocol/index.ts'
-import { frontDoor } from './api/front-door.ts'
-import { eventsOf, glanceAt, readStored, storedHeaders } from './api/storage.ts'
+import { eventsOf, readStored, storedHeaders, storedSummary } from './api/storage.ts'
+import { sessionApi } from './api/web-app.ts'
 import { isSubagent, SessionLog } from './session-log.ts'
 import { hostRefusal } from './support.ts'
 import type { Agent, Context } from './types.ts'
@@ -61,13 +61,13 @@ export class Sessions {
   }
 
   get canResume(): boolean {
-    return !hostRefusal && frontDoor(this.ctx) !== undefined
+    return !hostRefusal && sessionApi(this.ctx) !== undefined
   }
 
   /** Opens a cold session as DSH's own page would, with the tools of its preset. */
   async resume(sessionId: string): Promise<Agent> {
     const { cwd } = (await this.read(sessionId)).ref
-    await frontDoor(this.ctx)?.resume(sessionId as SessionId, cwd)
+    await sessionApi(this.ctx)?.resume(sessionId as SessionId, cwd)
     const agent = this.agent(sessionId)
     if (!agent) throw new RewindError('CANNOT_RESUME', sessionId)
     return agent
@@ -91,6 +91,6 @@ export class Sessions {
   glance(header: RootHeader): SessionSummary {
     const agent = this.agent(header.id)
     if (agent && this.logs.has(agent.session)) return this.summaryOf(agent)
-    return { id: header.id, ...glanceAt(this.ctx, header), cwd: header.cwd, state: agent?.status ?? 'cold' }
+    return { id: header.id, ...storedSummary(this.ctx, header), cwd: header.cwd, state: agent?.status ?? 'cold' }
   }
 }

@@ -56,7 +56,7 @@ export function controlTurnRefusal(ctx: Context, agent: Agent): RewindError | un
 }
 
 /** Call it before any file changes: the control turn that needs these calls comes after them. */
-export function assertDrivable(ctx: Context, agent: Agent): void {
+export function assertControlTurnWorks(ctx: Context, agent: Agent): void {
   const refusal = controlTurnRefusal(ctx, agent)
   if (refusal) throw refusal
 }

@@ -25,7 +25,7 @@ function tokensOf(ctx: Context, items: readonly Item[]): number {
 }
 
 /** What a request with this surface would cost, system prompt and tools included. */
-export function priceOf(ctx: Context, log: SessionLog, surface: readonly Node[]): number {
+export function requestTokens(ctx: Context, log: SessionLog, surface: readonly Node[]): number {
   const { system = '', tools = [] } = log.request ?? {}
   const prompts = log.timeline.surface.map(({ item }) => (item.role === 'system' ? item.text : ''))
   const header = Math.ceil([system, ...prompts, JSON.stringify(tools)].join('').length / CHARS_PER_TOKEN)

@@ -6,7 +6,7 @@ import { isPrompt, promptsTo } from '../conversation/nodes.ts'
 import { type ConversationPlan, planConversation, resolveTarget } from '../conversation/plan.ts'
 import { planRewrite } from '../conversation/rewrite.ts'
 import type { SessionLog } from '../dsh/session-log.ts'
-import { priceOf } from '../dsh/surface.ts'
+import { requestTokens } from '../dsh/surface.ts'
 import type { Context } from '../dsh/types.ts'
 import type { ToolKinds } from '../tracking/tool-kinds.ts'
 
@@ -72,7 +72,7 @@ export class ResolvedRequest {
     const { surface } = this.conversation
     // A surface that only loses its end cannot have become too large.
     if (!contextWindow || planRewrite(timeline.surface, surface).copies.length === 0) return []
-    const tokens = priceOf(ctx, this.log, surface)
+    const tokens = requestTokens(ctx, this.log, surface)
     if (tokens > contextWindow) throw new RewindError('CONTEXT_TOO_LARGE', `${tokens} > ${contextWindow}`)
     return tokens >= contextWindow * COMPACTION_RATIO
       ? [{ kind: 'near-compaction', subject: `${tokens} / ${contextWindow}` }]

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict'
 import { findPrompt } from '../../../../host-plugin/src/plugin/conversation/exchanges.ts'
 import { planConversation } from '../../../../host-plugin/src/plugin/conversation/plan.ts'
-import { webUrl } from '../../../../host-plugin/src/plugin/dsh/api/front-door.ts'
 import { liveJobs, onJobEnd, stopJob } from '../../../../host-plugin/src/plugin/dsh/api/jobs.ts'
+import { webUrl } from '../../../../host-plugin/src/plugin/dsh/api/web-app.ts'
 import { addToolSection } from '../../../../host-plugin/src/plugin/dsh/model-tools.ts'
 import { draftOf, sendDraft } from '../../../../host-plugin/src/plugin/dsh/prompts.ts'
 import { askForReport } from '../../../../host-plugin/src/plugin/dsh/report-call.ts'
 import { Sessions } from '../../../../host-plugin/src/plugin/dsh/sessions.ts'
-import { assertDrivable } from '../../../../host-plugin/src/plugin/dsh/support.ts'
-import { priceOf } from '../../../../host-plugin/src/plugin/dsh/surface.ts'
+import { assertControlTurnWorks } from '../../../../host-plugin/src/plugin/dsh/support.ts'
+import { requestTokens } from '../../../../host-plugin/src/plugin/dsh/surface.ts'
 import { messageOrigin, regionFrom } from '../../../../host-plugin/src/plugin/fold/region.ts'
 import { checkedSession, RELEASES } from '../../../later-dsh/releases.ts'
 import type { Json } from './log.ts'
@@ -207,7 +207,7 @@ describe('the services of a current DSH', () => {
 describe('a write that DSH cannot take', () => {
   it('is refused for an agent or a jobs service with other calls', () => {
     const agent: Json = { followup() {}, send() {}, whenIdle() {} }
-    assert.throws(() => assertDrivable(host({ sessions: { flush() {} }, jobs: {} }), agent), {
+    assert.throws(() => assertControlTurnWorks(host({ sessions: { flush() {} }, jobs: {} }), agent), {
       code: 'UNSUPPORTED_HOST',
       message: /it has no agent\.runMaintenance, inbox\.nextTurn, .*, jobs\.onJobDone\|events\)/,
     })
@@ -258,6 +258,6 @@ describe('a write that DSH cannot take', () => {
 
 describe('the price of a surface', () => {
   it('includes a system prompt that is on it', () => {
-    assert.equal(priceOf(host({}), played().log, []), Math.ceil('You are an agent.[]'.length / 4))
+    assert.equal(requestTokens(host({}), played().log, []), Math.ceil('You are an agent.[]'.length / 4))
   })
 })

@@ -52,7 +52,7 @@ function cachedView(ctx: Context, header: SessionHeader): Cached | undefined {
 }
 
 /** A stored session's title and the time of its last change, without reading its log. */
-export function glanceAt(ctx: Context, header: SessionHeader): { title: string; updatedAt: number } {
+export function storedSummary(ctx: Context, header: SessionHeader): { title: string; updatedAt: number } {
   const cached = cachedView(ctx, header)
   const path = handleStore(ctx) ? undefined : ctx.get('sessionPersistence')?.locate(header)?.path
   const written = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false })?.mtimeMs

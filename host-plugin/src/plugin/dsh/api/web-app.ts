@@ -6,7 +6,7 @@ type Proxy = NonNullable<Context['apiProxy']>
 type Prompt = Parameters<Proxy['sessions']['prompt']>[0]
 
 /** What DSH's own page calls: it gives a session the tools of its preset, and checks a prompt's model and images. */
-export interface FrontDoor {
+export interface SessionApi {
   resume(sessionId: SessionId, cwd: string): Promise<void>
   queuePrompt(sessionId: SessionId, content: Prompt['payload']['content']): Promise<void>
 }
@@ -17,7 +17,7 @@ interface SessionController {
   prompt(request: Prompt['payload'] & { requestId: string }, signal: AbortSignal): Promise<unknown>
 }
 
-function throughProxy({ sessions }: Proxy): FrontDoor {
+function throughProxy({ sessions }: Proxy): SessionApi {
   const rpcId = () => crypto.randomUUID() as Prompt['rpcId']
   return {
     async resume(sessionId, cwd) {
@@ -31,7 +31,7 @@ function throughProxy({ sessions }: Proxy): FrontDoor {
   }
 }
 
-function throughController(controller: SessionController): FrontDoor {
+function throughController(controller: SessionController): SessionApi {
   return {
     async resume(sessionId) {
       const { error } = await controller.resolveAgent(sessionId)
@@ -50,7 +50,7 @@ function throughController(controller: SessionController): FrontDoor {
 }
 
 /** Only a profile with a page has one. */
-export function frontDoor(ctx: Context): FrontDoor | undefined {
+export function sessionApi(ctx: Context): SessionApi | undefined {
   const controller: SessionController | undefined = ctx.get('sessionController')
   const proxy = ctx.get('apiProxy')
   return controller ? throughController(controller) : proxy && throughProxy(proxy)
