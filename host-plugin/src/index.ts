@@ -97,6 +97,7 @@ export function apply(ctx: Context, config: Config): void {
     filterRequests(ctx)
     followBeliefs(ctx, sessions)
     watchActivity(ctx, { sessions, families, tracker, kinds })
+    // After `followBeliefs`, whose own news of ended jobs then sees this notice and does not repeat it.
     noticeBeforeStep(ctx, 'news', async (agent) => moves.endedNotice(agent))
     onJobEnd(ctx, onChange)
   }
