@@ -6,7 +6,7 @@ export const QuarantinedFile = z.object({
   /** Where it came from. */
   path: z.string(),
   label: z.string(),
-  /** A symlink is kept as a plain file that holds its target. A `repository` is a whole `.git`, which only an undo returns. */
+  /** A symlink is kept as a plain file that holds its target. A `repository` is a folder of git bundles and whole `.git`s. */
   kind: z.enum(['file', 'link', 'repository']),
   /** Of a file's bytes when it was displaced. */
   hash: z.optional(z.string()),

@@ -44,6 +44,25 @@ describe("a recall and the user's work", () => {
     assert.deepEqual(session.texts(), mine)
   })
 
+  it("serves both sides of a turn's diff that leaves out the line which the user saved in the middle", async () => {
+    const session = await rig.session({ 'a.txt': LINES })
+    const mine = (text: string) => text.replace('line 6.', 'mine')
+    const save = () => {
+      session.write({ 'a.txt': mine(LINES.replace('line 1.', 'agent')) })
+      return read('a.txt')
+    }
+    await session.turn('M1', read('a.txt'), edit('a.txt', 'line 1.', 'agent'), save, edit('a.txt', 'line 12.', 'agent'))
+    const { client, request } = await recallOf(session)
+    const { before, lines } = nth(
+      await client.call('changes', { sessionId: session.id, messageId: request.target.messageId }),
+    )
+    const { base64 } = await client.call('content', {
+      sessionId: session.id,
+      hash: 'hash' in before ? before.hash : '',
+    })
+    assert.deepEqual([lines, atob(base64)], [{ added: 2, removed: 2 }, mine(LINES)])
+  })
+
   it('keeps untracked output, and leaves and reports a new file over the size limit', async () => {
     const session = await rig.session({ 'out/old.jsonl': 'old'.repeat(5000) })
     await session.turn('M1', bash('head -c 20000 /dev/zero > out/new.jsonl; printf s > out/small.jsonl'))

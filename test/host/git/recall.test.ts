@@ -127,7 +127,7 @@ describe('a recall and git, on the real DSH', () => {
     const { units } = await planOf(session)
     await recall(session, 1, { tick: units.map(({ id }) => id) })
     assert.deepEqual(picture(session.cwd), before)
-    assert.match(await session.run('/rewind quarantine'), /\.bundle/)
+    assert.match(await session.run('/rewind quarantine'), /^ +\.git /m)
   })
 
   it('names a replaced .git, and leaves the new one', async () => {

@@ -161,7 +161,7 @@ export class Transactions {
     this.afterCommit(() => this.journals.sync())
     if (syncsLater) this.syncSoon(intent)
     this.afterCommit(() => this.complete(journal, intent))
-    return slot.files.length + namesIn(quarantine.gitFolderOf(slot)).length
+    return slot.files.length + Math.min(1, namesIn(quarantine.gitFolderOf(slot)).length)
   }
 
   /** The conversation has moved, durably. */

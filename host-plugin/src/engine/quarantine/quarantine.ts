@@ -25,15 +25,12 @@ function lineOf({ id, fork }: SessionRef): string[] {
   return fork?.parentId ? [id, fork.parentId] : [id]
 }
 
-/** The bundles and the whole repositories in a slot. A bundle is put back into the session's folder, to fetch from. */
-function gitFilesIn(folder: string, cwd: string): QuarantinedFile[] {
-  return namesIn(join(folder, GIT)).map((label) => {
-    const path = join(folder, GIT, label)
-    const stat = statSync(path)
-    const kind = stat.isDirectory() ? 'repository' : 'file'
-    const size = stat.isDirectory() ? folderBytes(path) : stat.size
-    return { name: `${GIT}/${label}`, path: join(cwd, label), label, kind, size, mode: 0o644, whose: 'agent' }
-  })
+/** The bundles and the whole repositories in a slot are one entry, since an undo needs all of them. */
+function gitEntryIn(folder: string, cwd: string): QuarantinedFile[] {
+  const size = folderBytes(join(folder, GIT))
+  return size > 0
+    ? [{ name: GIT, path: cwd, label: '.git', kind: 'repository', size, mode: 0o700, whose: 'agent' }]
+    : []
 }
 
 /** The displaced files, as plain files: `<session>/<slot>/` holds one operation's, with their manifest. */
@@ -58,7 +55,7 @@ export class Quarantine {
 
   writeManifest(slot: QuarantineSlot): void {
     const text = JSON.stringify(
-      { format: 1, ...slot, files: slot.files.filter(({ name }) => !name.startsWith(`${GIT}/`)) },
+      { format: 1, ...slot, files: slot.files.filter(({ name }) => name !== GIT) },
       undefined,
       2,
     )
@@ -147,7 +144,7 @@ export class Quarantine {
       const { format: _, ...slot } = Manifest.parse(JSON.parse(readFileSync(join(folder, MANIFEST), 'utf8')))
       const exists = ({ name }: QuarantinedFile): unknown =>
         statSync(fsPath(join(folder, name)), { throwIfNoEntry: false })
-      return { ...slot, files: [...slot.files.filter(exists), ...gitFilesIn(folder, slot.cwd)] }
+      return { ...slot, files: [...slot.files.filter(exists), ...gitEntryIn(folder, slot.cwd)] }
     } catch {
       // Its files stay on disk, where they need no manifest to be read, and it hides no other slot.
       return undefined

@@ -4,14 +4,14 @@ import type { PlanRow } from '../../protocol/index.ts'
 const KEPT = 50_000
 
 /**
- * The hashes that the latest plans have named, each with its row's path. The ledger does not know a file as it is now,
+ * The hashes that the latest answers have named, each with its row's path. The ledger does not know a file as it is now,
  * or a merge's result, so `content` serves those only on the word of this list.
  */
 export class NamedContent {
   /** Oldest first. */
   private readonly paths = new Map<string, string>()
 
-  add(sessionId: string, rows: readonly PlanRow[]): void {
+  add(sessionId: string, rows: readonly Pick<PlanRow, 'path' | 'before' | 'after' | 'sides'>[]): void {
     const name = (hash: string, path: string): void => {
       this.paths.delete(`${hash} ${sessionId}`)
       this.paths.set(`${hash} ${sessionId}`, path)

@@ -1,5 +1,13 @@
-import type { CallControl, EngineClient } from '../../engine/api.ts'
-import { because, type Diagnosis, type ErrorCode, type Outcome, RewindError, toRefusal } from '../../protocol/index.ts'
+import type { CallControl, EngineClient, SessionRef } from '../../engine/api.ts'
+import {
+  because,
+  type Diagnosis,
+  type ErrorCode,
+  type FileDiff,
+  type Outcome,
+  RewindError,
+  toRefusal,
+} from '../../protocol/index.ts'
 import {
   canContinue,
   endAfter,
@@ -85,7 +93,17 @@ function recordingFaults(service: RewindService, faults: FaultLog): RewindServic
 /** The one service behind the command, the tools, the socket and DSH's page. */
 export function createService(parts: Parts): RewindService {
   const { ctx, sessions, open, list, moves, folds, files, editors, outcomes } = parts
-  const named = new NamedContent()
+  // Two lists, so that a session's many diffs cannot push out the preview that the user is reading.
+  const [inPlans, inDiffs] = [new NamedContent(), new NamedContent()]
+  const namedFor = (sessionId: string, hash: string): string | undefined =>
+    inPlans.pathOf(sessionId, hash) ?? inDiffs.pathOf(sessionId, hash)
+
+  /** Where the user saved in the middle of a turn, its diff starts from a merge, which the ledger does not know. */
+  async function changesOf(ref: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
+    const changes = await files.call('changes', ref, groups, withLines)
+    inDiffs.add(ref.id, changes.flat())
+    return changes
+  }
 
   async function changingQuarantine<T>(change: Promise<T>): Promise<T> {
     try {
@@ -120,7 +138,7 @@ export function createService(parts: Parts): RewindService {
     async view({ sessionId }) {
       const { ref, timeline } = await open.log(sessionId)
       const running = isRunning(sessionId)
-      const view = await viewOf(timeline, (exchanges) => files.call('changes', ref, anchorsOf(exchanges), false))
+      const view = await viewOf(timeline, (exchanges) => changesOf(ref, anchorsOf(exchanges), false))
       return { ...view, canContinue: view.canContinue && !running }
     },
     async page({ sessionId }) {
@@ -134,16 +152,16 @@ export function createService(parts: Parts): RewindService {
       const prompt = findPrompt(timeline, messageId)
       const steps = stepsOf(exchangeOf(timeline, prompt))
       const shown = new Set(surfaceAt(endAfter(timeline, prompt)))
-      return describeSteps(steps, shown, await files.call('changes', ref, anchorsOf(steps), false))
+      return describeSteps(steps, shown, await changesOf(ref, anchorsOf(steps), false))
     },
     async changes({ sessionId, messageId, step }) {
       const { ref, timeline } = await open.log(sessionId)
-      return (await files.call('changes', ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
+      return (await changesOf(ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
     },
     async hunks({ sessionId, before, after }) {
       const { ref } = await open.log(sessionId)
-      const [first, second] = [before, after].map((hash) => named.pathOf(sessionId, hash))
-      // The engine takes the path as word for both sides, so it is given only where a plan has named both.
+      const [first, second] = [before, after].map((hash) => namedFor(sessionId, hash))
+      // The engine takes the path as word for both sides, so it is given only where an answer has named both.
       return files.call('hunks', ref, before, after, second === undefined ? undefined : first)
     },
     merge: ({ base, mine, theirs }) => files.call('merge', base, mine, theirs),
@@ -174,7 +192,7 @@ export function createService(parts: Parts): RewindService {
     },
     async plan({ sessionId, ...request }, call) {
       const plan = await moves.preview(await open.log(sessionId), request, call?.client)
-      named.add(sessionId, plan.rows)
+      inPlans.add(sessionId, plan.rows)
       return plan
     },
     async outcome({ sessionId, ...which }) {
@@ -196,7 +214,7 @@ export function createService(parts: Parts): RewindService {
     },
     async content({ sessionId, hash }) {
       const { ref } = await open.log(sessionId)
-      return base64(await files.call('content', ref, hash, named.pathOf(sessionId, hash)))
+      return base64(await files.call('content', ref, hash, namedFor(sessionId, hash)))
     },
     quarantine: () => files.call('quarantine'),
     quarantineRead: async ({ name, ...slot }) => base64(await files.call('quarantineRead', slot, name)),
