@@ -4,7 +4,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { IDLE_MS } from '../host-plugin/src/engine/client.ts'
-import { bash, type Reply, read, type Step, say, scratch } from '../test/rig/index.ts'
+import { namesIn } from '../host-plugin/src/platform/io.ts'
+import { layoutOf } from '../host-plugin/src/platform/layout.ts'
+import { bash, type Reply, read, type Step, say, scratch, until } from '../test/rig/index.ts'
 import { type Arena, directEdit, enter, type Player, reportStore, shellEdit } from './arena.ts'
 import { bareRestore } from './floor.ts'
 import { gaps, recallByCommand, recallBySocket } from './host.ts'
@@ -114,6 +116,7 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
       assert.notDeepEqual(contents(), before)
       await sleep(PAUSE_MS)
       const time = await takeBack()
+      await until('the sync in the background', () => namesIn(layoutOf(ours.host.dsh.home).journals).length === 0)
       await sleep(PAUSE_MS)
       assert.deepEqual(contents(), before)
       return time

@@ -43,6 +43,6 @@ export const Config: z<Config> = z.object({
     .natural()
     .min(1)
     .default(2048 * MIB)
-    .description('The budget of the store, without the quarantine.'),
+    .description('The budget of the stored files and change records, without the quarantine.'),
   retentionDays: z.number().min(0).default(30).description('How long change records are kept.'),
 })

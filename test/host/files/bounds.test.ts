@@ -68,6 +68,18 @@ describe('the bounds of the store', function () {
     assert.deepEqual(summary(await recall(other)), ['small.txt restore', 'full'])
   })
 
+  it('keeps source covered under a new virtualenv, also after a restart', async () => {
+    const session = await rig.session({ 'backend/app/db.py': 'db', 'backend/lib/own.py': 'own' })
+    await session.turn('M1', bash('cd backend; mkdir bin; : > bin/python; : > pyvenv.cfg'))
+    await rig.dsh.restart()
+    await session.turn('M2', bash('find . -name "*.py" -delete'))
+    assert.deepEqual(summary(await recall(session)), [
+      'backend/app/db.py restore',
+      'backend/lib/own.py restore',
+      'full',
+    ])
+  })
+
   it('copies no key from a home folder', async () => {
     const session = await rig.session({ '.ssh/id_ed25519': 'key', '.aws/credentials': 'secret', 'notes.txt': 'notes' })
     const reads = new Reads(rig.dsh)

@@ -4,19 +4,20 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { unlessMissing } from '../../platform/errno.ts'
 import { isInside } from '../../platform/paths.ts'
-import { runInSlices, runWithoutPause } from '../../platform/slices.ts'
+import { runInSlices } from '../../platform/slices.ts'
 import { ABSENT, type FileState } from '../../protocol/files.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
-import { look, lookExact, sameStat } from '../blobs/read-file.ts'
+import { look, lookExact } from '../blobs/read-file.ts'
 import { summarise } from './blind-spots.ts'
 import { Clock } from './clock.ts'
 import { DeferredCopies } from './deferred-copies.ts'
 import type { ScanListener } from './difference.ts'
-import { Exclusions, isVersionControl } from './exclusions.ts'
+import { Exclusions } from './exclusions.ts'
 import { COVERED_SUFFIX, MarkedFolders } from './marked-folders.ts'
-import { readEntry } from './read-entry.ts'
+import { confirmRacyFiles } from './read-entry.ts'
 import { Reporter } from './reporter.ts'
+import { type Scope, scopeOf } from './scope.ts'
 import { SAVED_SUFFIX, StatCache, savedName, saveStatCache } from './stat-cache.ts'
 import { StorageBudget } from './storage-budget.ts'
 import { TouchedPaths } from './touched-paths.ts'
@@ -102,25 +103,9 @@ export class Baseline {
     return this.#copying ?? Promise.resolve()
   }
 
-  /**
-   * Whether a scan would report a change of this real path, which need not exist. Credentials, version control and
-   * DSH's own files are `off-limits`, also outside the root.
-   */
-  scopeOf(path: string): 'covered' | 'uncovered' | 'off-limits' {
-    const { root, content, exclusions } = this.#parts
-    const names = isInside(root, path) ? this.#index.namesTo(path) : undefined
-    if (content.credentials.has(path) || exclusions.isInsidePrivate(path)) return 'off-limits'
-    if ((names?.slice(1) ?? path.split(/[\\/]/)).some(isVersionControl)) return 'off-limits'
-    if (!names) return 'uncovered'
-    let folder: Folder | undefined = this.#index.top
-    for (const [depth, name] of names.entries()) {
-      const entry: TreeEntry | undefined = folder?.entries.get(name)
-      if (entry?.value === EXCLUDED || (!entry && folder?.isOverLimit)) return 'uncovered'
-      if (!entry?.folder && exclusions.isExcluded(join(...names.slice(0, depth + 1)), name, depth < names.length - 1))
-        return 'uncovered'
-      folder = entry?.folder
-    }
-    return 'covered'
+  /** Whether a scan would report a change of this real path, which need not exist. */
+  scopeOf(path: string): Scope {
+    return scopeOf(path, this.#parts, this.#index)
   }
 
   /** Reports each difference, by a full scan that starts no earlier than this call. The first reports none. */
@@ -183,7 +168,7 @@ export class Baseline {
     content.leases.tidy()
     const now = new Date()
     if (!this.#index.hasUnsavedFiles && unlessMissing(() => utimesSync(this.#savedPath, now, now) ?? true)) return
-    const isRacyLeft = this.#confirmRacyFiles()
+    const isRacyLeft = confirmRacyFiles(content, this.#index.top)
     saveStatCache(this.#savedPath, this.#index.top, budget.files)
     this.#index.hasUnsavedFiles = isRacyLeft || deferred.isOpen
   }
@@ -330,21 +315,5 @@ export class Baseline {
       parent = entry?.folder
     }
     return entry
-  }
-
-  /** Reads again the files that were read too soon after a write to be trusted, and tells whether any such is left. */
-  #confirmRacyFiles(): boolean {
-    let isLeft = false
-    for (const folder of this.#index.top.subtree()) {
-      for (const [name, old] of folder.entries) {
-        if (!old.racySince || typeof old.value !== 'string') continue
-        const found = look(folder.prefix + name)
-        if (typeof found !== 'object' || !sameStat(old, found)) continue
-        const entry = runWithoutPause(readEntry(this.#parts.content, folder, name, found, false))
-        if (entry?.value === old.value && sameStat(old, entry)) old.racySince = entry.racySince
-        isLeft ||= old.racySince !== 0
-      }
-    }
-    return isLeft
   }
 }

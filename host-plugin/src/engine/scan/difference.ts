@@ -7,7 +7,7 @@ export interface Difference {
   after: FileState
   /**
    * The ctime in ms; for a removal, that of the nearest folder that is left. A moved folder's counts for all below it.
-   * Missing where the file system's clock cannot be compared with `Baseline.now()`.
+   * Missing where no ctime tells, or the file system's clock cannot be compared with `Baseline.now()`.
    */
   changedAt?: number
   /** The mtime of the file or link that was there before. */

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs'
-import type { Pausable } from '../../platform/slices.ts'
+import { type Pausable, runWithoutPause } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { type Found, type Reading, sameStat, unheld } from '../blobs/read-file.ts'
+import { type Found, look, type Reading, sameStat, unheld } from '../blobs/read-file.ts'
 import { isSettled } from './clock.ts'
 import { type Folder, TreeEntry } from './tree.ts'
 
@@ -49,4 +49,20 @@ function* confirm(content: ContentStore, path: string, stat: Stats, old?: TreeEn
   const reading = yield* content.readPath(path, stat, false)
   const isOther = reading.state.kind === 'file' && reading.state.hash !== old.value
   return isOther && reading.stat ? { state: unheld('over-budget', reading.stat), stat: reading.stat } : reading
+}
+
+/** Reads again the files that were read too soon after a write to be trusted, and tells whether any such is left. */
+export function confirmRacyFiles(content: ContentStore, top: Folder): boolean {
+  let isLeft = false
+  for (const folder of top.subtree()) {
+    for (const [name, old] of folder.entries) {
+      if (!old.racySince || typeof old.value !== 'string') continue
+      const found = look(folder.prefix + name)
+      if (typeof found !== 'object' || !sameStat(old, found)) continue
+      const entry = runWithoutPause(readEntry(content, folder, name, found, false))
+      if (entry?.value === old.value && sameStat(old, entry)) old.racySince = entry.racySince
+      isLeft ||= old.racySince !== 0
+    }
+  }
+  return isLeft
 }
