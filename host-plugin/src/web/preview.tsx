@@ -64,7 +64,7 @@ interface Applying {
   readonly controller?: AbortController
 }
 
-/** Runs the plan on screen and no other. `onFailed` is called once it is certain that nothing was changed. */
+/** Runs the plan on screen and no other. `onFailed` is called once it is certain that the move was not made. */
 function useApply(onFailed: (shown: Shown) => void): Applying & { confirm(shown: Shown): Promise<void> } {
   const app = useApp()
   const [applying, setApplying] = useState<Applying>({ state: 'idle' })
@@ -73,31 +73,28 @@ function useApply(onFailed: (shown: Shown) => void): Applying & { confirm(shown:
     const { request, plan } = shown
     const controller = new AbortController()
     const { signal } = controller
-    let { failure } = applying
+    const { sessionId } = request
     setApplying({ state: 'running', controller })
-    try {
-      if (applying.state !== 'lost') {
-        try {
-          await app.host.call('apply', { ...request, planId: plan.id, stop: plan.busy !== undefined }, signal)
-          return app.closeDialog()
-        } catch (error) {
-          failure = toRefusal(error)
-          if (error instanceof RewindError) return fail()
-        }
+    let { failure } = applying
+    /** Missing for as long as the host has not said. */
+    let made: boolean | undefined
+    if (applying.state !== 'lost') {
+      try {
+        await app.host.call('apply', { ...request, planId: plan.id, stop: plan.busy !== undefined }, signal)
+        return app.closeDialog()
+      } catch (error) {
+        failure = toRefusal(error)
+        if (error instanceof RewindError) made = false
       }
-      // No reply came, so the move may have been made all the same.
-      const outcome = await app.host.call('outcome', { sessionId: request.sessionId, planId: plan.id }, signal)
-      if (!outcome) return fail()
+    }
+    // Where no reply came, the move may have been made all the same.
+    made ??= await app.host.call('outcome', { sessionId, planId: plan.id }, signal).then(Boolean, () => undefined)
+    if (made) {
       app.refresh()
-      app.closeDialog()
-    } catch {
-      setApplying({ state: 'lost', failure })
+      return app.closeDialog()
     }
-
-    function fail(): void {
-      setApplying({ state: 'idle', failure })
-      onFailed(shown)
-    }
+    setApplying({ state: made === false ? 'idle' : 'lost', failure })
+    if (made === false) onFailed(shown)
   }
   return { ...applying, confirm }
 }
