@@ -101,7 +101,7 @@ const PHRASES = {
     'Rewind deletes this from the quarantine, and cannot bring it back.',
     '将从隔离区删除，且无法找回。',
   ],
-  repository: ['a repository, which only an undo brings back', '仓库，只能通过撤销恢复'],
+  repository: ['commits or a repository, which only an undo brings back', '提交或仓库，只能通过撤销恢复'],
   putBack: ['Put back', '放回'],
   putBackTitle: ['Put this version back?', '放回此版本？'],
   putBackWarning: ['What is in its place now goes to the quarantine.', '该位置上现有的内容会移入隔离区。'],
