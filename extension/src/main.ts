@@ -10,7 +10,8 @@ import { reportSaves } from './host/saves.ts'
 import { Sessions } from './host/sessions.ts'
 import { registerQuarantineCommands } from './quarantine/commands.ts'
 import { registerQuarantineTree } from './quarantine/tree.ts'
-import { registerPreviewCommands, registerRecallCommands } from './recall/commands.ts'
+import { registerPreviewButtons } from './recall/buttons.ts'
+import { registerRecallCommands } from './recall/commands.ts'
 import { PreviewEditors } from './recall/editors.ts'
 import { Merges } from './recall/merges.ts'
 import { Preview } from './recall/preview.ts'
@@ -49,7 +50,7 @@ export function activate(context: ExtensionContext): void {
     registerSessionCommands(hosts, sessions),
     registerPreviewTree(preview, sessions, unsaved),
     registerRecallCommands(services),
-    registerPreviewCommands(services),
+    registerPreviewButtons(services),
     registerDraftLenses(drafts, sessions),
     registerDraftCommands(drafts, sessions),
     sweepDrafts(drafts, sessions),

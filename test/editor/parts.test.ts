@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { commands, Selection, TabInputTextDiff, Uri, window } from 'vscode'
+import { commands, Selection, TabInputTextDiff, Uri, window, workspace } from 'vscode'
 import { bash, PNG, type Session, say, until } from '../rig/index.ts'
 import { lines } from '../rig/lines.ts'
 import { activeDraft, newestMessage, previewLast, run, shownDiff, tabs, type, useEditor } from './editor.ts'
@@ -110,6 +110,7 @@ describe('taking back less than a message in the editor', () => {
     await run('resolve')
     const { result } = (await until('the merge editor', () => tabs().find(({ input }) => 'result' in Object(input))))
       .input as { result: Uri }
+    await workspace.openTextDocument(result)
     await type(result, 'resolved ')
     await run('confirm')
     assert.deepEqual(session.texts(), { 'a.txt': 'resolved a\rmine\rc\r' })

@@ -1,4 +1,4 @@
-import { type Disposable, env, l10n, Uri, window } from 'vscode'
+import { type Disposable, env, l10n, Range, Uri, window, workspace } from 'vscode'
 import { Problem } from '../errors.ts'
 import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
 import { MAX_REQUEST_BYTES, RewindError } from '../protocol.ts'
@@ -12,7 +12,7 @@ import { type Drafts, type StoredDraft, textUri } from './store.ts'
 type Origin = { draft: StoredDraft } | Uri | undefined
 
 export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Disposable {
-  const sending = new Set<string>()
+  const { sending } = drafts
 
   async function draftOf(origin: Origin): Promise<StoredDraft> {
     const uri = origin instanceof Uri ? origin : origin ? textUri(origin.draft) : window.activeTextEditor?.document.uri
@@ -22,7 +22,9 @@ export function registerDraftCommands(drafts: Drafts, sessions: Sessions): Dispo
   }
 
   async function show(draft: StoredDraft): Promise<void> {
-    await window.showTextDocument(textUri(draft), { preview: false })
+    const document = await workspace.openTextDocument(textUri(draft))
+    const { end } = document.lineAt(document.lineCount - 1).range
+    await window.showTextDocument(document, { preview: false, selection: new Range(end, end) })
   }
 
   async function send(stored: StoredDraft): Promise<void> {

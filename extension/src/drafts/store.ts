@@ -42,6 +42,8 @@ export class Drafts implements Disposable {
   private readonly changed = new EventEmitter<string>()
   /** Names the session whose drafts differ. */
   readonly onDidChange = this.changed.event
+  /** The folders of the drafts that are on their way to DSH. */
+  readonly sending = new Set<string>()
   private readonly root: string
   private readonly typing: Disposable
   private readonly edited = new Set<string>()
@@ -136,7 +138,7 @@ export class Drafts implements Disposable {
   /** Drops each unedited draft that `isSpent`. */
   async discardUnedited(sessionId: string, isSpent: (draft: StoredDraft) => boolean): Promise<void> {
     for (const draft of await this.list(sessionId)) {
-      if (isSpent(draft) && (await this.isUnedited(draft))) await this.discard(draft)
+      if (!this.sending.has(draft.folder) && isSpent(draft) && (await this.isUnedited(draft))) await this.discard(draft)
     }
   }
 

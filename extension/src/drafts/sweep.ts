@@ -7,7 +7,10 @@ import { createdAt, type Drafts } from './store.ts'
 /** Drops an unedited draft once the user has sent a later message, from wherever they sent it. */
 export function sweepDrafts(drafts: Drafts, sessions: Sessions): Disposable {
   async function sweep(sessionId: string): Promise<void> {
-    if (!sessions.holder(sessionId) || (await drafts.list(sessionId)).length === 0) return
+    if (!sessions.holder(sessionId)) return
+    // A running session changes all the time, so its view is asked for only where a draft could go.
+    const unedited = await Promise.all((await drafts.list(sessionId)).map((draft) => drafts.isUnedited(draft)))
+    if (!unedited.includes(true)) return
     const [newest] = (await sessions.view(sessionId)).messages
     if (newest) await drafts.discardUnedited(sessionId, (draft) => createdAt(draft) < newest.time)
   }

@@ -19,7 +19,7 @@ import {
 } from '../protocol.ts'
 import { locale } from '../ui/format.ts'
 import { log } from '../ui/log.ts'
-import { type Action, ask, isRefusal, notify } from '../ui/notify.ts'
+import { type Action, ask, explain, isRefusal, notify } from '../ui/notify.ts'
 import type { PreviewEditors } from './editors.ts'
 import type { Merges } from './merges.ts'
 import type { Preview } from './preview.ts'
@@ -63,7 +63,7 @@ export async function confirm(services: RecallServices, stop: boolean): Promise<
   } catch (error) {
     if (isRefusal(error, 'PLAN_STALE', 'AGENT_BUSY')) await preview.refresh()
     if (!isRefusal(error, 'PLAN_STALE')) throw error
-    notify('warning', l10n.t('Something changed after the preview, so nothing was moved. Check it and confirm again.'))
+    notify('warning', explain(error))
   }
 }
 

@@ -23,7 +23,10 @@ interface Merge {
   /** The file in conflict, and the hash that it had. */
   path: string
   over: string
+  /** The clean hunks taken, and the present lines wherever the sides clash. */
   draft: Uint8Array
+  /** What the result held when the plan last took it. */
+  taken?: Uint8Array
 }
 
 /** "Resolve…": a conflict in the merge editor. The result becomes a choice of the plan, and the host writes it. */
@@ -32,7 +35,6 @@ export class Merges implements Disposable {
   private readonly root: string
   private readonly subscriptions: Disposable
   private merges: Merge[] = []
-  private choosing: Promise<void> = Promise.resolve()
 
   constructor(preview: Preview, storage: Uri) {
     this.preview = preview
@@ -41,7 +43,7 @@ export class Merges implements Disposable {
       preview.onDidChange(() => this.closeOutdated().catch(report)),
       workspace.onDidSaveTextDocument(({ uri }) => {
         const merge = this.merges.find(({ result }) => result.fsPath === uri.fsPath)
-        if (merge) this.choosing = this.choose(merge).catch(report)
+        if (merge) this.choose(merge).catch(report)
       }),
       window.tabGroups.onDidChangeTabs(() => setContext('resolving', this.active() !== undefined)),
       window.tabGroups.onDidChangeTabGroups(() => setContext('resolving', this.active() !== undefined)),
@@ -65,8 +67,8 @@ export class Merges implements Disposable {
     this.merges = [...this.merges.filter((each) => each.path !== path), { result, path, over: before.hash, draft }]
     await commands.executeCommand('_open.mergeEditor', {
       base: version(sides.base),
-      input1: { uri: version(before.hash), title: l10n.t('Now') },
-      input2: { uri: version(sides.wanted), title: l10n.t('Taken back') },
+      input1: { uri: version(before.hash), title: l10n.t('Present') },
+      input2: { uri: version(sides.wanted), title: l10n.t('Earlier') },
       output: result,
     })
     notify('info', l10n.t('Edit the result of {0}. Nothing is written until you confirm the preview.', label), {
@@ -86,11 +88,11 @@ export class Merges implements Disposable {
 
   /** Settles once the plan has what the merge editors show, saved or not. */
   async flush(): Promise<void> {
-    for (const document of workspace.textDocuments) {
-      if (document.isDirty && this.merges.some(({ result }) => result.fsPath === document.uri.fsPath))
-        await document.save()
+    for (const merge of this.merges) {
+      const { result, draft } = merge
+      await workspace.textDocuments.find(({ uri, isDirty }) => isDirty && uri.fsPath === result.fsPath)?.save()
+      if (!(await readFile(result.fsPath)).equals(merge.taken ?? draft)) await this.choose(merge)
     }
-    await this.choosing
   }
 
   private active(): Merge | undefined {
@@ -99,8 +101,11 @@ export class Merges implements Disposable {
     return this.merges.find(({ result }) => paths.includes(result.fsPath))
   }
 
-  private async choose({ result, path, over, draft }: Merge): Promise<void> {
-    const base64 = keepLoneCr(draft, await readFile(result.fsPath)).toString('base64')
+  private async choose(merge: Merge): Promise<void> {
+    const { result, path, over, draft } = merge
+    const saved = await readFile(result.fsPath)
+    const base64 = keepLoneCr(draft, saved).toString('base64')
+    merge.taken = saved
     await this.preview.setOptions(({ resolved = [], untick = [], ...options }) => ({
       ...options,
       untick: untick.filter((key) => key !== path),

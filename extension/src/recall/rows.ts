@@ -6,11 +6,11 @@ import {
   extentText,
   headingText,
   noteText,
-  type Plan,
   type PlanRow,
   type PreviewRow,
   previewRows,
   Scope,
+  type Shown,
   scopeText,
   type Tone,
   type Unit,
@@ -30,6 +30,12 @@ export interface PreviewNode {
   command?: Unit['command']
 }
 
+/** What the editor knows of a file, and the plan does not. */
+interface Marks {
+  unsaved: UnsavedFiles
+  resolved: ReadonlySet<string>
+}
+
 const TONES: Record<Tone, { icon: string; color?: string }> = {
   good: { icon: 'pass', color: 'testing.iconPassed' },
   neutral: { icon: 'info' },
@@ -37,12 +43,18 @@ const TONES: Record<Tone, { icon: string; color?: string }> = {
   bad: { icon: 'error', color: 'list.errorForeground' },
 }
 
-const UNIT_ICONS: Record<string, string> = { rename: 'replace', database: 'database', dependencies: 'package' }
+const UNIT_ICONS: Record<Unit['kind'], string> = {
+  git: 'source-control',
+  rename: 'replace',
+  database: 'database',
+  dependencies: 'package',
+}
 
 export const scopeId = (scope: Scope): string => `scope:${scope}`
 
 /** Draws the shared preview model. No row comes or goes above the scopes, so a click there lands where it was aimed. */
-export function previewNodes(plan: Plan, unsaved: UnsavedFiles): PreviewNode[] {
+export function previewNodes({ plan, request }: Shown, unsaved: UnsavedFiles): PreviewNode[] {
+  const marks: Marks = { unsaved, resolved: new Set(request.options.resolved?.map(({ path }) => path)) }
   const heading = headingText(locale, plan)
   const quarantine = l10n.t('What this displaces is kept in {0}', plan.quarantineFolder)
   const { tone, text } = verdictOf(locale, plan)
@@ -53,7 +65,7 @@ export function previewNodes(plan: Plan, unsaved: UnsavedFiles): PreviewNode[] {
     { id: 'verdict', item: row(text, { ...TONES[tone], description: extentText(locale, plan) }) },
     ...warnings.map((warning, index) => ({ id: `warning:${index}`, item: row(warning, TONES.warning) })),
     ...plan.notes.map((note, index) => ({ id: `note:${index}`, item: row(noteText(locale, note), TONES.neutral) })),
-    ...previewRows(locale, plan).map((each) => nodeOf(each, unsaved)),
+    ...previewRows(locale, plan).map((each) => nodeOf(each, marks)),
   ]
 }
 
@@ -65,42 +77,62 @@ function scopeNode(scope: Scope, selected: boolean): PreviewNode {
   return { id: scopeId(scope), item }
 }
 
-function nodeOf(model: PreviewRow, unsaved: UnsavedFiles): PreviewNode {
+function nodeOf(model: PreviewRow, marks: Marks): PreviewNode {
   const { id, kind, keys, ticked, name, files, unit } = model
-  const item = itemOf(model, files.some(({ path }) => unsaved.has(path)) && `● ${l10n.t('unsaved edits')}`)
+  const rows = model.children.map((child) => nodeOf(child, marks))
+  const node = unit ? unitNode(model, unit, rows) : { id, item: itemOf(model, marks), children: rows }
+  if (id === 'decide') node.children?.unshift(hintNode(files))
   if (keys.length > 0) {
     const label = l10n.t('Include {0}', name)
     const state = ticked === 'all' ? TreeItemCheckboxState.Checked : TreeItemCheckboxState.Unchecked
-    item.checkboxState = { state, tooltip: label, accessibilityInformation: { label } }
+    node.item.checkboxState = { state, tooltip: label, accessibilityInformation: { label } }
   }
-  const children = model.children.map((child) => nodeOf(child, unsaved))
-  if (unit?.command) children.unshift(commandNode(`${id}/command`, unit.command))
-  return { id, item, keys, children, file: kind === 'file' ? files[0] : undefined }
+  return { ...node, keys, file: kind === 'file' ? files[0] : undefined }
 }
 
-function itemOf(model: PreviewRow, unsavedMark: string | false): TreeItem {
-  const { kind, name, size, reason, advice, badge, unit, files, open } = model
+function itemOf(model: PreviewRow, { unsaved, resolved }: Marks): TreeItem {
+  const { kind, name, size, reason, advice, badge, files, open } = model
+  const unsavedMark = !open && files.some(({ path }) => unsaved.has(path)) && `● ${l10n.t('unsaved edits')}`
   const [file] = files
-  if (kind === 'file' && file) {
-    const next = advice && file.sides ? l10n.t('resolve it, or tick it') : advice
-    return fileRow(name, file, {
-      badge,
-      folder: [file.before.kind, file.after.kind].includes('folder'),
-      // A narrow view cuts off the end, so a row that needs a decision leads with its reason.
-      description: next ? dotted(unsavedMark, reason, next) : dotted(unsavedMark, size, reason),
-      context: file.sides ? 'file.conflict' : 'file',
-      open: ['openPreviewChange', file.path],
-    })
+  if (kind !== 'file' || !file) {
+    const description = dotted(unsavedMark, size, reason, advice)
+    return kind === 'section' ? row(name, { description, expanded: open }) : folderRow(model, { description })
   }
-  const description = dotted(!open && unsavedMark, size, reason, advice)
-  if (kind === 'section') return row(name, { description, expanded: open })
-  if (!unit) return folderRow(model, { description })
-  const look = unit.tickable ? { icon: UNIT_ICONS[unit.kind] ?? 'source-control' } : TONES.warning
-  const expanded = unit.command ? true : files.length > 0 ? open : undefined
-  return row(name, { ...look, description, expanded })
+  const isResolved = file.ticked && file.action === 'merge' && resolved.has(file.path)
+  // A narrow view cuts off the end, so a row that needs a decision leads with its reason.
+  const parts = advice ? [reason, advice] : [size, isResolved ? l10n.t('as you resolved it') : reason]
+  return fileRow(name, file, {
+    badge,
+    folder: [file.before.kind, file.after.kind].includes('folder'),
+    description: dotted(unsavedMark, ...parts),
+    context: file.sides ? 'file.conflict' : 'file',
+    open: ['openPreviewChange', file.path],
+  })
 }
 
-function commandNode(id: string, command: NonNullable<Unit['command']>): PreviewNode {
-  const description = l10n.t('to run afterwards')
-  return { id, command, item: row(command.text, { icon: 'terminal', description, context: 'command' }) }
+/** What to do about the files that need a decision, in a row of its own, since a narrow view cuts it off theirs. */
+function hintNode(files: readonly PlanRow[]): PreviewNode {
+  const item = files.some(({ sides }) => sides)
+    ? row(l10n.t('Tick to restore, or Resolve…'), { icon: 'lightbulb', open: ['resolve', undefined] })
+    : row(l10n.t('Tick to restore'), { icon: 'lightbulb' })
+  return { id: 'hint', item }
+}
+
+/** A narrow view shows only the start of a unit's sentence, so each later clause is repeated in a row below it. */
+function unitNode({ id, name, size, reason }: PreviewRow, unit: Unit, files: PreviewNode[]): PreviewNode {
+  const { command, tickable, kind } = unit
+  const clauses = kind === 'rename' ? [] : name.split(/; |；|(?<=\.) |(?<=。)/).slice(1)
+  const details: PreviewNode[] = clauses
+    .filter((clause) => !command || !clause.includes(command.text))
+    .map((clause, index) => ({ id: `${id}/clause:${index}`, item: row(clause) }))
+  if (command) {
+    const item = row(command.text, { icon: 'terminal', description: l10n.t('to run afterwards'), context: 'command' })
+    details.push({ id: `${id}/command`, command, item })
+  }
+  const closedFiles =
+    files.length > 0 ? [{ id: `${id}/files`, item: row(size, { expanded: false }), children: files }] : []
+  const children = details.length > 0 ? [...details, ...closedFiles] : files
+  const look = tickable ? { icon: UNIT_ICONS[kind] } : TONES.warning
+  const expanded = children.length > 0 ? details.length > 0 : undefined
+  return { id, children, item: row(name, { ...look, description: dotted(size, reason), expanded }) }
 }

@@ -26,7 +26,7 @@ export function registerPreviewTree(preview: Preview, sessions: Sessions, unsave
   })
 
   function roots(): PreviewNode[] {
-    return preview.shown ? previewNodes(preview.shown.plan, unsaved) : []
+    return preview.shown ? previewNodes(preview.shown, unsaved) : []
   }
 
   async function update(): Promise<void> {

@@ -8,7 +8,7 @@ import { withHostProgress } from '../host/progress.ts'
 import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
 import { onRow, registerCommands } from '../ui/commands.ts'
 import { messageTitle, savings, sessionTitle } from '../ui/format.ts'
-import { notify } from '../ui/notify.ts'
+import { ask, explain, isRefusal, notify } from '../ui/notify.ts'
 import { branchLabel } from './items.ts'
 import { type BranchNode, type ChangeNode, type FileNode, type LandmarkNode, sourceFirst } from './nodes.ts'
 import { openPage } from './page.ts'
@@ -33,9 +33,15 @@ export function registerSessionCommands(hosts: Hosts, sessions: Sessions): Dispo
     })
     if (focus === undefined) return
     const { sessionId, messageId } = from
-    const result = await withHostProgress(hosts, { sessionId, title: l10n.t('Folding') }, (token) =>
-      sessions.request('fold', { sessionId, messageId, focus: focus.trim() || undefined }, token),
-    )
+    const fold = (stop: boolean) =>
+      withHostProgress(hosts, { sessionId, title: l10n.t('Folding') }, (token) =>
+        sessions.request('fold', { sessionId, messageId, focus: focus.trim() || undefined, stop }, token),
+      )
+    const result = await fold(false).catch(async (error) => {
+      if (!isRefusal(error, 'AGENT_BUSY')) throw error
+      return (await ask(explain(error), '', l10n.t('Stop and Fold'))) ? fold(true) : undefined
+    })
+    if (!result) return
     notify('info', l10n.t('Folded: {0}.', savings(result)), {
       title: l10n.t('Unfold'),
       command: 'dshRewind.undo',

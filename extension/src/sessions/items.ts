@@ -162,7 +162,7 @@ function messageItem(node: MessageNode): TreeItem {
   const unfinished = ending.kind === 'stopped' || ending.kind === 'failed'
   const hasRows = files.length + landmarks.length + tries.length > 0 || steps > 1
   return row(messageTitle(message, 100), {
-    icon: 'comment',
+    icon: tries.length > 0 ? 'versions' : 'comment',
     color: folded || place === 'branch' ? DIM : undefined,
     description: dotted(
       ...facts,

@@ -131,7 +131,8 @@ export class SessionsTree implements TreeDataProvider<Node>, Disposable {
     const drafts = (await this.drafts.list(session.id)).map(async (draft) => ({
       ...child(session, 'draft', draft.folder),
       draft,
-      text: await this.drafts.text(draft),
+      // It may be on its way out, and must not cost the session its other rows.
+      text: await this.drafts.text(draft).catch(() => draft.original),
     }))
     // The row of a paused conversation opens a correction that is still empty.
     const written = (await Promise.all(drafts)).filter(({ draft, text }) => draft.step === undefined || text !== '')

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { screenshot } from '../../rig/browser.ts'
-import { bash, PNG, say, until } from '../../rig/index.ts'
+import { bash, hang, PNG, say, until } from '../../rig/index.ts'
 import type { UiRig } from '../fixture.ts'
 
 /** The views stay short, and say only what happened. */
@@ -56,6 +56,7 @@ export function clarityCases(shared: UiRig): void {
     session.write({ 'a.txt': 'mine\n' })
     await ui.previewRecall('one conflict')
     await ui.row(ui.preview, /a\.txt.*conflict with your edit.*tick it/i).waitFor()
+    await ui.row(ui.preview, 'Tick to restore, or Resolve…').waitFor()
     await ui.click(ui.row(ui.preview, 'Files only'), ui.row(ui.preview, 'Files back to before'))
     await ui.confirm()
     await ui.notification(/Nothing was changed.*a\.txt/)
@@ -114,6 +115,18 @@ export function clarityCases(shared: UiRig): void {
     await ui.menu(ui.row(ui.sessions, 'too short to fold'), 'Fold from here')
     await ui.page.getByPlaceholder('What must the report keep?').press('Enter')
     assert.doesNotMatch(await (await ui.notification('too short to fold: ')).innerText(), /with the task/i)
+  })
+
+  it('offers to stop a running turn in order to fold it', async () => {
+    const { ui } = shared
+    const session = await newSession()
+    rig.model.script(bash('seq 1000'), hang(), say('A short report.'))
+    await session.send('explore for ever')
+    await until('the second step', () => rig.model.requests.filter(({ kind }) => kind === 'agent')[1])
+    await ui.menu(ui.row(ui.sessions, 'explore for ever'), 'Fold from here')
+    await ui.page.getByPlaceholder('What must the report keep?').press('Enter')
+    await ui.answer('Stop and Fold')
+    await ui.notification(/Folded: .* characters/)
   })
 
   it('does not call a session idle while its job runs', async () => {

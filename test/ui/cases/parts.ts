@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { screenshot } from '../../rig/browser.ts'
 import { bash, say, until } from '../../rig/index.ts'
 import { lines } from '../../rig/lines.ts'
@@ -79,18 +80,39 @@ export function partCases(shared: UiRig): void {
     await ui.previewRecall('clash here')
     const result = ui.page.locator('.merge-editor .code-view.result')
     await ui.press(ui.row(ui.preview, /^a\.txt/), 'Resolve…', result)
-    await result.locator('.view-line', { hasText: /^line.2$/ }).waitFor()
     await result.locator('.view-line', { hasText: 'mine' }).click()
     await ui.page.keyboard.press('End')
     await ui.page.keyboard.insertText(' and resolved')
     await screenshot(ui.page, 'ui-resolve')
     await ui.page.locator('.editor-actions').getByRole('button', { name: 'Use this result' }).click()
     await ui.line('mine and resolved', 'modified').waitFor()
+    await ui.row(ui.preview, 'as you resolved it').waitFor()
     assert.deepEqual(session.texts(), mine)
     await screenshot(ui.page, 'ui-resolved')
     await ui.confirm()
     assert.deepEqual(session.texts(), { 'a.txt': lines({ 10: 'mine and resolved' }) })
     await ui.tab('Draft - clash here').waitFor()
+  })
+
+  it('gives the agent’s git operations one box, with each of them readable below it', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.txt': 'a0\n' })
+    const commit = 'git add -A; git -c user.name=a -c user.email=a@example.com commit -qm work'
+    await session.turn('make a repository', bash(`git init -q -b main; ${commit}`), say('Done.'))
+    await session.turn('commit on a branch', bash(`git checkout -qb feat; echo a1 > a.txt; ${commit}`), say('Done.'))
+    await ui.previewRecall('commit on a branch')
+    await ui.row(ui.preview, /^removes branch `feat`/).waitFor()
+    assert.equal(
+      await ui
+        .row(ui.preview, /^Git: back to `main`/)
+        .locator('.monaco-checkbox')
+        .count(),
+      1,
+    )
+    await screenshot(ui.page, 'ui-git')
+    await ui.confirm()
+    assert.equal(readFileSync(session.path('.git/HEAD'), 'utf8'), 'ref: refs/heads/main\n')
+    await ui.tab('Draft - commit on a branch').waitFor()
   })
 
   it('gives a renamed folder one row and one box, and types a suggested command without running it', async () => {

@@ -104,7 +104,7 @@ export function recallCases(shared: UiRig): void {
 
     session.write({ 'late.txt': 'mine, late\n' })
     const untouched = session.tree()
-    await ui.confirm(ui.toast('nothing was moved'))
+    await ui.confirm(ui.toast('late.txt changed after the preview'))
     await ui.row(ui.preview, /late\.txt.*conflict/).waitFor()
     await screenshot(ui.page, 'ui-stale')
     assert.deepEqual(session.tree(), untouched)
