@@ -80,7 +80,7 @@ function treeNode(ref: Pick<QuarantineNode, 'sessionId' | 'slot' | 'origin'>, no
 
 function fileItem(ref: object, name: string, file: QuarantinedFile): TreeItem {
   if (file.kind === 'repository') {
-    const description = dotted(l10n.t('a repository, which Undo brings back'), sizeText(file.size))
+    const description = dotted(l10n.t('commits or a repository, which Undo brings back'), sizeText(file.size))
     return fileRow(name, file, { description, folder: true, context: 'group' })
   }
   return fileRow(name, file, {
