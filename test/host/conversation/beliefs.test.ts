@@ -315,7 +315,7 @@ describe('what the agent believes', () => {
 
     const LOSSES = {
       'it has exited since': ['exit', '1'],
-      'a program in it waits for input': ['cat > /dev/null', '1 --chat-only'],
+      'a command in it waits for input': ['while read -r line; do :; done', '1 --chat-only'],
       'a move removed its folder': ['true', '2 --files-only'],
     }
     for (const [what, [command, line]] of Object.entries(LOSSES)) {
