@@ -314,15 +314,15 @@ describe('what the agent believes', () => {
     })
 
     const LOSSES = {
-      'it has exited since': ['exit', '1'],
-      'a command in it waits for input': ['while read -r line; do :; done', '1 --chat-only'],
-      'a move removed its folder': ['true', '2 --files-only'],
+      'it has exited since': [['exit'], '1'],
+      "an earlier message's program in it waits for input": [['cat > /dev/null', ''], '1'],
+      'a move removed its folder': [[], '1 --files-only'],
     }
-    for (const [what, [command, line]] of Object.entries(LOSSES)) {
+    for (const [what, [commands, line]] of Object.entries(LOSSES)) {
       it(`is restarted, and the model is told before it acts, where ${what}`, async () => {
         const session = await start()
         await session.turn('M1', run('mkdir sub; cd sub; export X=1'))
-        await session.turn('M2', run(command))
+        for (const command of commands) await session.turn('M2', ...(command ? [run(command)] : []))
         await session.run(`/rewind ${line}`)
         const { chat } = await session.turn('M3', run('echo "[$X]"; touch new.txt'))
         assert.match(chat, /the persistent shell was restarted.*M3/)
