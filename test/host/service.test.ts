@@ -89,6 +89,7 @@ describe('the service', () => {
     if (readdirSync(root).includes('quarantine')) renameSync(quarantine, join(root, 'aside'))
     writeFileSync(quarantine, '')
     const { code }: RewindError = await recall(session).then(assert.fail, (error) => error)
+    assert.equal(code, 'WRITE_FAILED')
     rmSync(quarantine)
     await rig.dsh.restart({ signal: 'SIGKILL' })
     const { detail } = (await doctor()).faults.find(({ message }) => message.startsWith(code)) ?? assert.fail()

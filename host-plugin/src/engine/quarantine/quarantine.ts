@@ -129,7 +129,7 @@ export class Quarantine {
     const folder = this.folderOf(id.sessionId, id.slot)
     for (const name of names) {
       const path = this.pathOf(id, name)
-      rmSync(fsPath(path), { recursive: true, force: true })
+      unlessMissing(() => rmSync(fsPath(path), { recursive: true }))
       for (let above = dirname(path); above !== folder && removeIfEmpty(above); ) above = dirname(above)
     }
     const left = unlessMissing(() => readdirSync(folder))
