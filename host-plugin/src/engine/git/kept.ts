@@ -17,7 +17,7 @@ import type { RepositoryChange } from './change.ts'
 import { isGitDir } from './locate.ts'
 import { Objects } from './objects.ts'
 import { statOf } from './read.ts'
-import { openGit } from './run.ts'
+import { GitError, openGit } from './run.ts'
 import { idBytesOf } from './state.ts'
 
 // What a move displaces from a repository lies in the operation's quarantine folder:
@@ -123,4 +123,6 @@ export async function restoreObjects(
 ): Promise<void> {
   if (await own.areWhole(wanted, present)) return
   await all.pack(wanted, await own.existing(present), join(gitDir, 'objects', 'pack', 'pack'))
+  // A ref to a missing commit would break the repository.
+  if (!(await own.areWhole(wanted, present))) throw new GitError(`objects are missing from ${gitDir}`)
 }

@@ -77,6 +77,8 @@ export class Objects {
   /** Whether the objects exist, with all that they lead to. What `known` leads to is trusted. */
   async areWhole(ids: readonly string[], known: readonly string[]): Promise<boolean> {
     if (ids.length === 0) return true
+    // With `--missing`, newer gits pass over a starting point that does not exist.
+    if ((await this.existing(ids)).length < new Set(ids).size) return false
     const input = revisions(ids, await this.existing(known))
     try {
       await this.git(['rev-list', '--objects', '--quiet', '--missing=allow-promisor', '--stdin'], { input })

@@ -234,6 +234,14 @@ describe('the user’s git work beside the agent’s', () => {
     assert.equal((await onlyUnit(project)).left, 'reftable')
   })
 
+  it('words the row in Chinese, keeps a name from ending its code span, and stays one line', async () => {
+    const project = new Project()
+    project.agent(`git checkout -qb 'a\`b'; ${COMMIT}`)
+    assert.deepEqual(await project.rows({}, 'zh'), ['Git：回到 `main`；删除分支 `a?b`（1 个提交）'])
+    project.agent('for i in $(seq 20); do git tag t$i; done')
+    assert.match((await project.rows())[0], /; removes tag `t14`; 14 more$/)
+  })
+
   it('starts an uncertain change unticked', async () => {
     const project = new Project()
     project.agent(COMMIT, true)
