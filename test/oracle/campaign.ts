@@ -6,6 +6,7 @@ import { type Failure, play, type Setting } from './play.ts'
 import { Shell } from './shell.ts'
 
 export const SEED = process.env.REWIND_SEED ?? '1'
+const MOST_SHRUNK = 20
 
 export const linesOfScript = (text: string): string[] =>
   text
@@ -58,18 +59,23 @@ export interface Campaign extends Mix {
   readonly floors: Record<string, number>
 }
 
-/** Plays random scripts, or the one in the file `REWIND_SCRIPT`, and fails with the shortest form of the first fault. */
+/** Plays random scripts, or the one in the file `REWIND_SCRIPT`. Prints each fault as it is found. */
 export async function runCampaign(setting: Setting, { scripts, floors, ...mix }: Campaign): Promise<void> {
   if (process.env.REWIND_SCRIPT) return assertPasses(setting, readFileSync(process.env.REWIND_SCRIPT, 'utf8'))
   const counts: Record<string, number> = {}
-  for (let n = 0; n < scripts; n++) {
-    const failure = await play(setting, generate(`${SEED}.${n}`, mix), (what) => {
-      counts[what] = (counts[what] ?? 0) + 1
-    })
-    if (failure) assert.fail(`Script ${n} of seed ${SEED}, shrunk: ${report(await shrink(setting, failure))}`)
+  const count = (what: string) => {
+    counts[what] = (counts[what] ?? 0) + 1
+  }
+  let failed = 0
+  for (let n = 1; n <= scripts; n++) {
+    const failure = await play(setting, generate(`${SEED}.${n}`, mix), count)
+    if (failure && ++failed <= MOST_SHRUNK) console.log(`      Script ${n}: ${report(await shrink(setting, failure))}`)
+    else if (failure) console.log(`      Script ${n}: ${failure.message}`)
+    if (n % 1000 === 0) console.log(`      ${n} played, ${failed} failed`)
   }
   const tally = Object.entries(counts).map(([what, count]) => `${what}: ${count}`)
   console.log(`      ${scripts} scripts. ${tally.sort().join('; ')}`)
+  assert.equal(failed, 0, `${failed} of ${scripts} scripts of seed ${SEED} failed, as printed above.`)
   for (const [what, floor] of Object.entries(floors))
     assert.ok((counts[what] ?? 0) >= (floor * counts.steps) / 100, `Too few to prove anything: ${what}`)
 }

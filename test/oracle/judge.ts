@@ -85,6 +85,14 @@ function checkIdentity(history: History, { move, options, tree, repository }: Re
   if (!owed.includes('.git')) assertSameRepository(`${kind} is no identity in git`, place.repository, repository)
 }
 
+/** On the disk, a file that the user makes or appends to looks like a server's log, which may be in doubt. */
+function isGrownByUser({ events }: History, path: string): boolean {
+  return events.some(
+    ({ actor, changed, before, after }) =>
+      actor === 'user' && changed.includes(path) && after.get(path)?.text.startsWith(before.get(path)?.text ?? ''),
+  )
+}
+
 /** Each path meets its goal or has a row that is left, so `full` implies the goal tree. */
 function checkGoal(history: History, result: Result, count: Count): void {
   const { move, preview, tree, forced } = result
@@ -111,7 +119,8 @@ function checkGoal(history: History, result: Result, count: Count): void {
     }
     const { action = '' } = preview.rows.find(({ label }) => label === path) ?? {}
     const isHindered = [...owed, ...less(left, [path])].some((other) => areNested(other, path))
-    if (/conflict|uncertain|gap|rescue/.test(action) && !isHindered && goals.every(({ clear }) => clear))
+    const needless = isGrownByUser(history, path) ? /conflict|gap|rescue/ : /conflict|gap|rescue|uncertain/
+    if (needless.test(action) && !isHindered && goals.every(({ clear }) => clear))
       throw new Fault(`needless ${action}`, path)
   }
   if (left.length === 0 && preview.units.every(({ ticked }) => ticked) && preview.coverage.verdict !== 'full')
