@@ -35,8 +35,8 @@ export const createdAt = ({ folder }: StoredDraft): number => Number.parseInt(ba
 export const imageUri = ({ folder }: StoredDraft, file: string): Uri => Uri.file(join(folder, IMAGES, file))
 
 /**
- * Recalled messages and corrections that wait to be sent. Each is a folder of real files in the extension's storage, so that it
- * outlives its tab and the window, and so that no recall can write over another's.
+ * Recalled messages and corrections that wait to be sent. Each is a folder of real files in the extension's
+ * storage, so that it outlives its tab and the window, and so that no recall can write over another's.
  */
 export class Drafts implements Disposable {
   private readonly changed = new EventEmitter<string>()
@@ -66,7 +66,8 @@ export class Drafts implements Disposable {
   /** A new draft, unless an unedited one of the same message is already there. */
   async create(origin: DraftOrigin, { text, images }: Draft): Promise<StoredDraft> {
     const { sessionId, messageId, step, queued } = origin
-    const sameOrigin = (other: StoredDraft) => other.messageId === messageId && other.step === step
+    const sameOrigin = (other: StoredDraft) =>
+      other.messageId === messageId && other.step === step && other.original === text
     for (const other of (await this.list(sessionId)).filter(sameOrigin)) if (await this.isUnedited(other)) return other
     const draft: StoredDraft = {
       folder: join(this.sessionFolder(sessionId), `${Date.now()}-${randomUUID().slice(0, 8)}`),

@@ -124,7 +124,7 @@ function unitNode({ id, name, size, reason }: PreviewRow, unit: Unit, files: Pre
   const clauses = kind === 'rename' ? [] : name.split(/; |；|(?<=\.) |(?<=。)/).slice(1)
   const details: PreviewNode[] = clauses
     .filter((clause) => !command || !clause.includes(command.text))
-    .map((clause, index) => ({ id: `${id}/clause:${index}`, item: row(clause) }))
+    .map((clause, index) => ({ id: `${id}/clause:${index}`, item: row(clause, { icon: 'debug-stackframe-dot' }) }))
   if (command) {
     const item = row(command.text, { icon: 'terminal', description: l10n.t('to run afterwards'), context: 'command' })
     details.push({ id: `${id}/command`, command, item })

@@ -27,7 +27,7 @@ export async function childrenOf(sessions: Sessions, node: Exclude<Node, Session
       return [
         ...landmarks.map((landmark) => ({ ...child(node, 'landmark', landmark.kind + landmark.id), landmark })),
         ...(await files(node, node.message.files.length)),
-        ...(steps > 1 ? [part(node, 'steps')] : []),
+        ...(steps > 0 ? [part(node, 'steps')] : []),
         ...inOneRow(node, branchNodes(node, node.tries)),
       ]
     }

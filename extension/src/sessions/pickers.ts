@@ -27,9 +27,9 @@ export async function pickSession(list: SessionSummary[]): Promise<SessionRef | 
 
 export async function pickBranch(sessions: Sessions, sessionId: string): Promise<string | undefined> {
   const { branches } = await sessions.view(sessionId)
-  if (branches.length === 0) throw new Problem(l10n.t('This session has no branch. A recall leaves one behind.'))
+  if (branches.length === 0) throw new Problem(l10n.t('This session has no other try. A recall leaves one behind.'))
   const items = branches.map((branch) => ({ ...plainItem(branchLabel(branch)), id: branch.id }))
-  return (await window.showQuickPick(items, { placeHolder: l10n.t('Select the branch to switch to') }))?.id
+  return (await window.showQuickPick(items, { placeHolder: l10n.t('Select the try to switch to') }))?.id
 }
 
 function plainItem({ label, description }: { label: string; description: string }): QuickPickItem {
