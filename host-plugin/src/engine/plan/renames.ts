@@ -90,10 +90,12 @@ export class Renames {
     const groups = Map.groupBy(paths, ({ path }) => this.finalPath(path))
     for (const [path, group] of groups) {
       const chain = this.chainOf(path)?.chain
-      if (!chain) continue
+      if (!chain && group.every(({ change }) => !change || change.path === path)) continue
       // Within one call, the file leaves its new name before it arrives at its old one.
-      const arrives = ({ path: name, window }: PendingPath): number =>
-        chain.pending.findLastIndex((each) => each.window === window && each.change && isInside(each.change.to, name))
+      const arrives = ({ path: name, window, change }: PendingPath): number =>
+        chain?.pending.findLastIndex(
+          (each) => each.window === window && each.change && isInside(each.change.to, name),
+        ) ?? Number(change?.before.kind === 'absent')
       const orders = new Map(group.map(({ window, order }) => [window, order]))
       const orderOf = ({ window }: PendingPath): number => orders.get(window) ?? 0
       const ordered = group.toSorted((a, b) => orderOf(b) - orderOf(a) || arrives(a) - arrives(b))
@@ -192,8 +194,8 @@ export class Renames {
     }
   }
 
-  private carried(chain: Chain, { change, window }: PendingPath): Change | undefined {
-    const { from, to } = chain.pending.find((pending) => pending.window === window)?.change ?? {}
+  private carried(chain: Chain | undefined, { change, window }: PendingPath): Change | undefined {
+    const { from, to } = chain?.pending.find((pending) => pending.window === window)?.change ?? {}
     const isSeen = (name: string | undefined): boolean =>
       name === undefined || (this.byPath.get(name) ?? []).some((pending) => pending.window === window)
     // The scans cover only one of the two names, as with `.git`, so the files that seem to come or go merely moved.

@@ -13,7 +13,7 @@ import {
   type RecordedRepositoryChange,
   type Rename,
 } from '../ledger/records.ts'
-import { type Kind, type Stretch, wayBack } from './way-back.ts'
+import { everythingSince, type Kind, type Stretch, wayBack } from './way-back.ts'
 
 /** What a move asks of the files, in the ledger's terms. */
 export interface ChangeSelection {
@@ -142,6 +142,32 @@ function within(pending: PendingChanges, named: readonly string[]): PendingChang
   }
 }
 
+/**
+ * A rename that stays, of later work or of an earlier move, may have taken a changed file somewhere else. The change is
+ * then taken back there.
+ */
+function followingRenames(history: History, start: number, pending: PendingChanges): PendingChanges {
+  const goingBack = new Set(pending.renames.map(({ source, change }) => `${source} ${change && RENAMES.keyOf(change)}`))
+  const staying = everythingSince(history, start, RENAMES).filter(
+    ([key, { source }]) => !goingBack.has(`${source} ${key}`),
+  )
+  const known = new Map<string, Rename[]>()
+  const renamesAfter = ({ order, window }: PendingPath): Rename[] => {
+    // The second mention of a rename undoes the first, whether by a rename or file by file.
+    const net = new Map<string, Pending<Rename>>()
+    for (const [key, back] of staying)
+      if (back.order > order && back.window !== window && !net.delete(key)) net.set(key, back)
+    return changesIn([...net.values()]).map(RENAMES.reverse)
+  }
+  const moved = (each: PendingPath): PendingPath => {
+    if (!known.has(each.source)) known.set(each.source, renamesAfter(each))
+    const follow = (path: string, { from, to }: Rename): string =>
+      isInside(from, path) ? to + path.slice(from.length) : path
+    return { ...each, path: (known.get(each.source) ?? []).reduce(follow, each.path) }
+  }
+  return staying.length > 0 ? { ...pending, paths: pending.paths.map(moved) } : pending
+}
+
 function stretchOf(history: History, anchors: ReadonlySet<string>): Stretch {
   const has = (anchor: string): boolean => anchors.has(anchor)
   const first = history.records().find(({ entry }) => history.anchorsOf(entry).some(has))
@@ -165,8 +191,10 @@ export function selectChanges(history: History, root: string, selection: ChangeS
   const anchors = new Set(selection.anchors)
   if (selection.kind === 'none') return NOTHING
   if (selection.kind === 'recall' || selection.kind === 'revert') {
-    const pending = goBack(history, stretchOf(history, anchors))
-    return selection.paths?.length ? within(pending, namedPaths(history, root, selection)) : pending
+    const stretch = stretchOf(history, anchors)
+    const all = goBack(history, stretch)
+    const pending = selection.paths?.length ? within(all, namedPaths(history, root, selection)) : all
+    return followingRenames(history, stretch.start, pending)
   }
   const start = history.event(selection.before ?? '')?.order
   if (start === undefined) return undefined

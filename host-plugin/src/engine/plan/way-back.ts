@@ -124,3 +124,12 @@ export function wayBack<T>(history: History, stretch: Stretch, kind: Kind<T>): M
   const ways = [...hopsOf(history, stretch, kind)].map(([key, hops]) => [key, shortestWay(hops)] as const)
   return new Map(ways.filter(([, way]) => way.length > 0))
 }
+
+/** All that was done to things of this kind from an event on, detours included, as the changes that take it back. */
+export function everythingSince<T>(history: History, start: number, kind: Kind<T>): [key: string, back: Pending<T>][] {
+  const hops = hopsOf(history, { start, has: () => true, withOperations: true }, kind)
+  const all = [...hops].flatMap(([key, own]) =>
+    own.flatMap(({ back }) => back.toReversed().map((each): [string, Pending<T>] => [key, each])),
+  )
+  return all.sort(([, a], [, b]) => a.order - b.order)
+}

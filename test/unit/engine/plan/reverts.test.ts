@@ -56,6 +56,24 @@ describe('a revert', () => {
     assert.deepEqual(desk.texts(), { 'old/a': 'a', 'new/b': 'b' })
   })
 
+  it('follows a file that later work has renamed', async () => {
+    const desk = await worked({ 'old/a': lines('1 2') }, { 'old/a': lines('debug 2'), 'old/made': 'made' })
+    await desk.agent.shell(() => renameSync(desk.path('old'), desk.path('new')))
+    assert.deepEqual(summary(await desk.agent.revert(0)), ['new/a restore', 'new/made remove', 'full'])
+    assert.deepEqual(desk.texts(), { 'new/a': lines('1 2') })
+  })
+
+  it('of a rename carries the later work along, where a recall of that work finds it', async () => {
+    const desk = await open({ 'old/a': 'a0' })
+    await desk.agent.shell(() => renameSync(desk.path('old'), desk.path('new')))
+    await desk.agent.send()
+    await desk.agent.shell({ 'new/a': 'a1', 'new/made': 'made' })
+    await desk.agent.revert(0)
+    assert.deepEqual(desk.texts(), { 'old/a': 'a1', 'old/made': 'made' })
+    assert.deepEqual(summary(await desk.agent.recall(1)), ['old/a restore', 'old/made remove', 'full'])
+    assert.deepEqual([summary(await desk.agent.recall(0)), desk.texts()], [['full'], { 'old/a': 'a0' }])
+  })
+
   it('takes one hunk, which a recall of later work keeps out and a recall of its turn takes along', async () => {
     const desk = await worked({ a: lines('1 2 3 4 5') }, { a: lines('one 2 4 five') }, { a: lines('one 2 4 five six') })
     const sides = [lines('1 2 3 4 5'), lines('one 2 4 five')].map(sha256) as [string, string]
