@@ -71,10 +71,10 @@ export class History {
     return this.records().flatMap(({ entry }) => (entry.time >= time ? this.changesOf(entry) : []))
   }
 
-  /** Every anchor that one of the record's changes has. */
+  /** Every anchor that one of the record's changes has, or may have. */
   anchorsOf(record: ChangeRecord): string[] {
     const amended = [...(this.amendments.get(record.id)?.values() ?? [])]
-    return [...new Set([record.anchor, ...amended.flatMap(({ anchor }) => anchor ?? [])])]
+    return [...new Set([record.anchor, ...(record.rivals ?? []), ...amended.flatMap(({ anchor }) => anchor ?? [])])]
   }
 
   /** How many events came before the first call under this anchor. */

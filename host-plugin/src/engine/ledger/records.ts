@@ -31,9 +31,14 @@ export interface Write {
   readonly earlierMtime?: number
 }
 
-export interface Change extends Write {
+/** How sure it is that a record's step made a change. */
+export interface Authorship {
   readonly doubt?: Doubt
+  /** The anchors of the other steps that were at work at the time, and may as well have made it. */
+  readonly rivals?: readonly string[]
 }
+
+export interface Change extends Write, Authorship {}
 
 /** A file or a folder moved, with all that was in it. */
 export interface Rename {
@@ -41,7 +46,7 @@ export interface Rename {
   readonly to: string
 }
 
-export type RecordedRepositoryChange = RepositoryChange & { readonly doubt?: Doubt }
+export type RecordedRepositoryChange = RepositoryChange & Authorship
 
 /** A tool is about to write. Until a record closes it, what it wrote is unknown. */
 export interface Opening {
@@ -62,6 +67,8 @@ export interface ChangeRecord {
   readonly anchor: string
   readonly tool: string
   readonly changes: readonly Change[]
+  /** The `rivals` of all its changes, so that finding a step's records reads no change. */
+  readonly rivals?: readonly string[]
   /** The opening that it belongs to. A window's files and its repositories are in different records. */
   readonly window?: string
   /** The opening all of whose changes are now recorded. */
@@ -103,9 +110,12 @@ export interface Pending<T> {
   readonly declined?: boolean
 }
 
+/** `path` is where the file is now, which a rename may have changed since. */
+export type PendingPath = Pending<Change> & { readonly path: string }
+
 /** All that a move is to do, each list in order. */
 export interface PendingChanges {
-  readonly paths: readonly (Pending<Change> & { readonly path: string })[]
+  readonly paths: readonly PendingPath[]
   readonly renames: readonly Pending<Rename>[]
   readonly repositories: readonly Pending<RecordedRepositoryChange>[]
 }

@@ -11,6 +11,7 @@ import {
   type Flip,
   type Pending,
   type PendingChanges,
+  type PendingPath,
   type Rename,
   type Write,
 } from '../ledger/records.ts'
@@ -22,7 +23,6 @@ import { type Choice, choicesIn, type PathPlan, planPath } from './path.ts'
 import type { Present } from './present.ts'
 import { renameUnits } from './rename-units.ts'
 import { Renames } from './renames.ts'
-import type { PendingPath } from './selection.ts'
 import { missedGoals } from './verdict.ts'
 import { planWrites, resultOf, type TreePlan } from './writes.ts'
 
@@ -214,7 +214,7 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
     ignored,
     excluded,
     recorded: {
-      writes: renames.recorded(tree, writes, groups),
+      writes: renames.recorded(tree, writes, groups, history),
       renames: changesIn(pending.renames.filter((each) => direct.has(each))),
       flips,
     },

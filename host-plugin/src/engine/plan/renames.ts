@@ -1,10 +1,10 @@
 import { dirname } from 'node:path'
 import { ancestorsOf, isInside } from '../../platform/paths.ts'
 import { ABSENT, type FileState, sameState } from '../../protocol/index.ts'
-import { type Change, changesIn, type Pending, type Rename, type Write } from '../ledger/records.ts'
+import type { History } from '../ledger/history.ts'
+import { type Change, changesIn, type Pending, type PendingPath, type Rename, type Write } from '../ledger/records.ts'
 import type { Choice, PathPlan } from './path.ts'
 import type { Present } from './present.ts'
-import type { PendingPath } from './selection.ts'
 import { NEW_FOLDER, type TreePlan } from './writes.ts'
 
 // A record holds a rename twice: as itself, and as the removal and the arrival of each file that the scans cover. Where
@@ -108,7 +108,12 @@ export class Renames {
   }
 
   /** The writes as the ledger needs them: what a rename carries is removed under one name, and added under the other. */
-  recorded(tree: TreePlan, writes: readonly Write[], groups: ReadonlyMap<string, PendingPath[]>): Write[] {
+  recorded(
+    tree: TreePlan,
+    writes: readonly Write[],
+    groups: ReadonlyMap<string, PendingPath[]>,
+    history: History,
+  ): Write[] {
     const isCarried = (path: string): boolean => {
       const chain = this.chainOf(path)?.chain
       return chain?.from !== chain?.to
@@ -118,7 +123,10 @@ export class Renames {
       const { chain, rest } = this.chainOf(path) as { chain: Chain; rest: string }
       const source = chain.from + rest
       const known = this.changesAt(source)[0]?.before ?? this.changesAt(path).at(-1)?.after ?? ABSENT
-      const before = tree.plans.get(path)?.before ?? known
+      // Only a file that was touched since is read, as a rename may carry a great many.
+      const recordedAt = history.event(groups.get(path)?.[0]?.source ?? '')?.began ?? 0
+      const isUntouched = !tree.plans.has(path) && (this.present.stat(path)?.ctimeMs ?? recordedAt) < recordedAt
+      const before = isUntouched ? known : this.present.look(path)
       const sides = [
         this.byPath.has(chain.from) ? { path: source, before, after: ABSENT } : [],
         this.byPath.has(chain.to) ? { path, before: ABSENT, after: tree.writes.get(path)?.after ?? before } : [],

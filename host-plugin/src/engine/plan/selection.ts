@@ -10,10 +10,11 @@ import {
   type Operation,
   type Pending,
   type PendingChanges,
+  type PendingPath,
   type RecordedRepositoryChange,
-  type Rename,
 } from '../ledger/records.ts'
-import { everythingSince, type Kind, type Stretch, wayBack } from './way-back.ts'
+import { followingRenames, RENAMES } from './later-renames.ts'
+import { type Kind, type Stretch, wayBack } from './way-back.ts'
 
 /** What a move asks of the files, in the ledger's terms. */
 export interface ChangeSelection {
@@ -31,8 +32,6 @@ export interface ChangeSelection {
   /** Limits a revert of one file to the hunk at this line of the file as the selected changes left it. */
   readonly line?: number
 }
-
-export type PendingPath = PendingChanges['paths'][number]
 
 export const NOTHING: PendingChanges = { paths: [], renames: [], repositories: [] }
 
@@ -52,14 +51,6 @@ function pathChanges(history: History): Kind<Change> {
   }
 }
 
-const RENAMES: Kind<Rename> = {
-  letter: 'r',
-  recorded: ({ renames = [] }) => renames,
-  written: ({ renames = [] }) => renames,
-  keyOf: ({ from, to }) => [from, to].sort().join('\0'),
-  reverse: ({ from, to }) => ({ from: to, to: from }),
-}
-
 const REPOSITORIES: Kind<RecordedRepositoryChange> = {
   letter: 'g',
   recorded: ({ repositories = [] }) => repositories,
@@ -68,9 +59,13 @@ const REPOSITORIES: Kind<RecordedRepositoryChange> = {
   reverse: reverseChange,
 }
 
-/** The sort is stable, so that the changes of one thing keep their order. */
-export function inOrder<P extends Pending<unknown>>(pending: Iterable<P>): P[] {
-  return [...pending].sort((a, b) => b.order - a.order)
+/** One operation may have renamed a file twice in a row, and the second goes back first. */
+function renamesInOrder(history: History, renames: PendingChanges['renames']): PendingChanges['renames'] {
+  const place = ({ source, change }: PendingChanges['renames'][number]): number =>
+    history.event(source)?.entry.renames?.findLastIndex(({ from, to }) => from === change?.to && to === change.from) ??
+    0
+  const places = new Map(renames.map((each) => [each, place(each)]))
+  return renames.toSorted((a, b) => b.order - a.order || (places.get(b) ?? 0) - (places.get(a) ?? 0))
 }
 
 function operationsOf(history: History, start: number, end?: number): Operation[] {
@@ -95,8 +90,8 @@ function goBack(history: History, stretch: Stretch): PendingChanges {
   )
   return {
     paths: withLearntHashes(history, stretch.start, paths),
-    renames: inOrder([...wayBack(history, stretch, RENAMES).values()].flat()),
-    repositories: inOrder([...wayBack(history, stretch, REPOSITORIES).values()].flat()),
+    renames: renamesInOrder(history, [...wayBack(history, stretch, RENAMES).values()].flat()),
+    repositories: [...wayBack(history, stretch, REPOSITORIES).values()].flat().sort((a, b) => b.order - a.order),
   }
 }
 
@@ -140,32 +135,6 @@ function within(pending: PendingChanges, named: readonly string[]): PendingChang
     renames: pending.renames.filter(({ change }) => change && isNamed(change.from) && isNamed(change.to)),
     repositories: [],
   }
-}
-
-/**
- * A rename that stays, of later work or of an earlier move, may have taken a changed file somewhere else. The change is
- * then taken back there.
- */
-function followingRenames(history: History, start: number, pending: PendingChanges): PendingChanges {
-  const goingBack = new Set(pending.renames.map(({ source, change }) => `${source} ${change && RENAMES.keyOf(change)}`))
-  const staying = everythingSince(history, start, RENAMES).filter(
-    ([key, { source }]) => !goingBack.has(`${source} ${key}`),
-  )
-  const known = new Map<string, Rename[]>()
-  const renamesAfter = ({ order, window }: PendingPath): Rename[] => {
-    // The second mention of a rename undoes the first, whether by a rename or file by file.
-    const net = new Map<string, Pending<Rename>>()
-    for (const [key, back] of staying)
-      if (back.order > order && back.window !== window && !net.delete(key)) net.set(key, back)
-    return changesIn([...net.values()]).map(RENAMES.reverse)
-  }
-  const moved = (each: PendingPath): PendingPath => {
-    if (!known.has(each.source)) known.set(each.source, renamesAfter(each))
-    const follow = (path: string, { from, to }: Rename): string =>
-      isInside(from, path) ? to + path.slice(from.length) : path
-    return { ...each, path: (known.get(each.source) ?? []).reduce(follow, each.path) }
-  }
-  return staying.length > 0 ? { ...pending, paths: pending.paths.map(moved) } : pending
 }
 
 function stretchOf(history: History, anchors: ReadonlySet<string>): Stretch {

@@ -1,5 +1,5 @@
 import type { Event, History } from '../ledger/history.ts'
-import type { ChangeRecord, Flip, Operation, Pending } from '../ledger/records.ts'
+import type { Authorship, ChangeRecord, Flip, Operation, Pending } from '../ledger/records.ts'
 
 // Every move takes the files back along the ledger. A recall goes back over the changes of some messages. A switch and
 // an undo go back over all that the session did since an operation, and over that operation: they replay nothing, so
@@ -9,7 +9,7 @@ import type { ChangeRecord, Flip, Operation, Pending } from '../ledger/records.t
 export interface Kind<T> {
   /** Stands before the index in its ids. */
   readonly letter: '' | 'r' | 'g'
-  recorded(record: ChangeRecord): readonly (T & { readonly anchor?: string })[]
+  recorded(record: ChangeRecord): readonly (T & Authorship & { readonly anchor?: string })[]
   written(operation: Operation): readonly T[]
   /** Changes with the same key are about the same thing. */
   keyOf(change: T): string
@@ -32,14 +32,28 @@ interface Hop<T> {
   readonly isStart: boolean
 }
 
+/** A record's changes. One that any of several steps may have made is uncertain in a stretch that has only some of them. */
+function recordedIn<T>(record: ChangeRecord, { has, withOperations }: Stretch, kind: Kind<T>) {
+  return kind.recorded(record).map((change): typeof change => {
+    if (!change.rivals || withOperations) return change
+    const steps = [change.anchor ?? record.anchor, ...change.rivals]
+    const anchor = steps.find(has)
+    return anchor === undefined || steps.every(has) ? change : { ...change, anchor, doubt: change.doubt ?? 'overlap' }
+  })
+}
+
 /** Finds the recorded change that a flip is about, reading each record once. */
-function lookUp<T>(history: History, kind: Kind<T>): (flip: Flip) => { change: T; anchor: string } | undefined {
+function lookUp<T>(
+  history: History,
+  stretch: Stretch,
+  kind: Kind<T>,
+): (flip: Flip) => { change: T; anchor: string } | undefined {
   const read = new Map<ChangeRecord, ReturnType<Kind<T>['recorded']>>()
   return ([id]) => {
     const [, letter, index] = /:([rg]?)(\d+)/.exec(id) ?? []
     const record = history.event(id)?.entry
     if (letter !== kind.letter || record?.type !== 'record') return undefined
-    if (!read.has(record)) read.set(record, kind.recorded(record))
+    if (!read.has(record)) read.set(record, recordedIn(record, stretch, kind))
     const change = read.get(record)?.[Number(index)]
     return change && { change, anchor: change.anchor ?? record.anchor }
   }
@@ -48,7 +62,7 @@ function lookUp<T>(history: History, kind: Kind<T>): (flip: Flip) => { change: T
 /** The hops of each thing, oldest first. */
 function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<string, Hop<T>[]> {
   const hops = new Map<string, Hop<T>[]>()
-  const find = lookUp(history, kind)
+  const find = lookUp(history, stretch, kind)
   const add = ({ entry, order }: Event, key: string, back: Pick<Pending<T>, 'change' | 'flips'>[]): void => {
     const isStart = stretch.withOperations && order === stretch.start
     const window = (entry.type === 'record' && entry.window) || entry.id
@@ -59,7 +73,7 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
     const { entry } = event
     if (entry.type === 'record') {
       if (!history.anchorsOf(entry).some(stretch.has)) continue
-      for (const [index, change] of kind.recorded(entry).entries()) {
+      for (const [index, change] of recordedIn(entry, stretch, kind).entries()) {
         const flips: Flip[] = [[`${entry.id}:${kind.letter}${index}`, false]]
         if (stretch.has(change.anchor ?? entry.anchor))
           add(event, kind.keyOf(change), [{ change: kind.reverse(change), flips }])

@@ -70,8 +70,11 @@ describe('a revert', () => {
     await desk.agent.shell({ 'new/a': 'a1', 'new/made': 'made' })
     await desk.agent.revert(0)
     assert.deepEqual(desk.texts(), { 'old/a': 'a1', 'old/made': 'made' })
-    assert.deepEqual(summary(await desk.agent.recall(1)), ['old/a restore', 'old/made remove', 'full'])
-    assert.deepEqual([summary(await desk.agent.recall(0)), desk.texts()], [['full'], { 'old/a': 'a0' }])
+    for (const message of [0, 1]) {
+      assert.deepEqual(summary(await desk.agent.recall(message)), ['old/a restore', 'old/made remove', 'full'])
+      assert.deepEqual(desk.texts(), { 'old/a': 'a0' })
+      await desk.agent.undo()
+    }
   })
 
   it('takes one hunk, which a recall of later work keeps out and a recall of its turn takes along', async () => {
