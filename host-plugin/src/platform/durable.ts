@@ -7,15 +7,17 @@ import {
   fsync,
   fsyncSync,
   futimesSync,
+  lstatSync,
   openSync,
   renameSync,
   rmdirSync,
-  rmSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, isMissing, unlessMissing } from './errno.ts'
-import { fsPath } from './paths.ts'
+import { fsPath, listNames } from './paths.ts'
 import { IS_WINDOWS } from './system.ts'
 
 /** Enough at once for the file system to share one commit among them, and too few to run out of descriptors. */
@@ -35,24 +37,99 @@ export function replaceFile(path: string, data: string | Iterable<Uint8Array>): 
     } finally {
       closeSync(descriptor)
     }
-    renameSync(temporary, path)
+    renamePath(temporary, path)
   } catch (error) {
-    rmSync(temporary, { force: true })
+    removeFile(temporary)
     throw error
   }
 }
 
-/** Windows refuses to move a file while a scanner or an indexer has it open. */
-export async function whileLocked(move: () => void): Promise<void> {
-  for (const wait of IS_WINDOWS ? LOCKED_RETRY_MS : []) {
+/** Windows refuses to move or remove a file while a virus scanner or an indexer has it open, which is for a moment. */
+function isLocked(error: unknown): boolean {
+  return IS_WINDOWS && ['EPERM', 'EBUSY', 'EACCES'].includes(codeOf(error) ?? '')
+}
+
+/** Makes attempts at `move`, and yields how long to wait before each further one. */
+function* attempts(move: () => void): Generator<number> {
+  for (const wait of LOCKED_RETRY_MS) {
     try {
       return move()
     } catch (error) {
-      if (!['EPERM', 'EBUSY', 'EACCES'].includes(codeOf(error) ?? '')) throw error
-      await sleep(wait)
+      if (!isLocked(error)) throw error
     }
+    yield wait
   }
   move()
+}
+
+/** Runs `move`, and again for three seconds while Windows says that a file is locked. */
+export async function whileLocked(move: () => void): Promise<void> {
+  for (const wait of attempts(move)) await sleep(wait)
+}
+
+function whileLockedSync(move: () => void): void {
+  for (const wait of attempts(move)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait)
+}
+
+/** Renames a file or a folder, and waits out a lock. */
+export function renamePath(from: string, to: string): void {
+  whileLockedSync(() => renameSync(fsPath(from), fsPath(to)))
+}
+
+/**
+ * Renames `from` over `to`. Windows refuses that while `to` is open, read-only or a junction, but mostly lets it be
+ * renamed away. It then lies at `aside` for a moment, so after a crash the caller must call `settleAside`.
+ */
+export function renameOver(from: string, to: string, aside: string): void {
+  try {
+    renameSync(fsPath(from), fsPath(to))
+    return
+  } catch (error) {
+    if (!isLocked(error) || !exists(to)) throw error
+  }
+  renameSync(to, aside)
+  try {
+    renamePath(from, to)
+    removeFile(aside)
+  } catch (cause) {
+    // A running program can be renamed but not removed. The error gets no code, as the lock has been waited for.
+    renamePath(aside, to)
+    throw new Error(`${to} is in use (${codeOf(cause)})`, { cause })
+  }
+}
+
+/** Clears up after a `renameOver` that was cut short, so that `path` is the old file or the new one. */
+export function settleAside(path: string, aside: string): void {
+  if (!IS_WINDOWS || !exists(aside)) return
+  if (exists(path)) removeFile(aside)
+  else renamePath(aside, path)
+}
+
+/** Some Windows disks keep the name of a removed file until its last reader closes it, and refuse any look at it. */
+function exists(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined
+  } catch (error) {
+    if (isMissing(error) || isLocked(error)) return false
+    throw error
+  }
+}
+
+// Nothing here uses Node's own call for removing: on Windows, in Node 23 to 24.13, it deletes nothing or ends the
+// process when a path is not ASCII, as under a Chinese user name.
+
+/** Removes a file or a link, which need not exist. */
+export function removeFile(path: string): void {
+  whileLockedSync(() => unlessMissing(() => unlinkSync(fsPath(path))))
+}
+
+/** Removes whatever is at a path, with all below it. It follows no link. */
+export function removeTree(path: string): void {
+  const stat = unlessMissing(() => lstatSync(fsPath(path)))
+  if (stat?.isDirectory()) {
+    for (const name of unlessMissing(() => listNames(path)) ?? []) removeTree(join(path, name))
+    whileLockedSync(() => unlessMissing(() => rmdirSync(fsPath(path))))
+  } else if (stat) removeFile(path)
 }
 
 /** Removes a folder unless something is in it, and tells whether it is gone. */

@@ -1,17 +1,19 @@
 import { randomBytes } from 'node:crypto'
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { namesIn } from './io.ts'
-import { isAlive, SELF } from './processes.ts'
+import { removeFile } from './durable.ts'
+import { type OwnedFile, SELF, sweep } from './processes.ts'
+
+/** A ticket is named `<lock>.<owner>.<random>`. */
+const OWNER_AT = -2
 
 /** The tickets of this thread. Any other under this process's name is left from a worker that died. */
 const ours = new Set<string>()
 
 /** Frees the locks of this process's worker once it has died. Other processes would wait for them for good. */
 export function releaseLocks(folder: string): void {
-  for (const ticket of namesIn(folder))
-    if (ticket.split('.').at(-2) === SELF) rmSync(join(folder, ticket), { force: true })
+  sweep(folder, OWNER_AT, ({ owner }) => owner === SELF)
 }
 
 /**
@@ -23,18 +25,14 @@ export async function acquireLock(folder: string, name: string, waitMs: number):
   const ticket = `${name}.${SELF}.${randomBytes(4).toString('hex')}`
   const release = (): void => {
     ours.delete(ticket)
-    rmSync(join(folder, ticket), { force: true })
+    removeFile(join(folder, ticket))
   }
-  const contends = (other: string): boolean => {
-    if (other === ticket || !other.startsWith(`${name}.`)) return false
-    const owner = other.split('.').at(-2) ?? ''
-    if (owner === SELF ? ours.has(other) : isAlive(owner)) return true
-    rmSync(join(folder, other), { force: true })
-    return false
-  }
+  const isRival = (other: OwnedFile): boolean => other.name !== ticket && other.name.startsWith(`${name}.`)
+  const isLeftover = (other: OwnedFile): boolean =>
+    isRival(other) && (other.owner === SELF ? !ours.has(other.name) : !other.alive)
   for (const deadline = Date.now() + waitMs; ; await sleep(5 + Math.random() * 40)) {
     writeFileSync(join(folder, ticket), '', { mode: 0o600 })
-    if (!readdirSync(folder).some(contends)) {
+    if (!sweep(folder, OWNER_AT, isLeftover).some(isRival)) {
       ours.add(ticket)
       return release
     }

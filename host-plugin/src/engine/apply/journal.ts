@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { replaceFile, syncFolder, TEMPORARY } from '../../platform/durable.ts'
+import { removeFile, renamePath, replaceFile, syncFolder, TEMPORARY } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
-import { isAlive, SELF } from '../../platform/processes.ts'
+import { type OwnedFile, SELF, sweep } from '../../platform/processes.ts'
 import { seal, unseal } from '../../platform/sealed-line.ts'
 import type { MoveKind } from '../../protocol/index.ts'
 import type { Operation, Rename, SessionRef, Write } from '../ledger/records.ts'
@@ -85,7 +85,7 @@ export class Journals {
   }
 
   close(journal: Journal): void {
-    rmSync(this.fileOf(journal), { force: true })
+    removeFile(this.fileOf(journal))
   }
 
   /** `undefined` if the journal is gone or damaged. */
@@ -95,16 +95,16 @@ export class Journals {
 
   /** Also sweeps what was left of a journal that was never finished. */
   list(): Journal[] {
-    return readdirSync(this.folder).flatMap((name) => {
-      const [id = '', owner = '', state] = name.split('.')
-      if (!TEMPORARY.test(name)) return { id, owner, committed: state === 'committed' }
-      if (owner === SELF || !isAlive(owner)) rmSync(join(this.folder, name), { force: true })
-      return []
+    const isLeftover = ({ name, owner, alive }: OwnedFile): boolean =>
+      TEMPORARY.test(name) && (owner === SELF || !alive)
+    return sweep(this.folder, 1, isLeftover).flatMap(({ name, owner }) => {
+      const [id = '', , state] = name.split('.')
+      return TEMPORARY.test(name) ? [] : { id, owner, committed: state === 'committed' }
     })
   }
 
   private rename(from: Journal, to: Journal): Journal {
-    renameSync(this.fileOf(from), this.fileOf(to))
+    renamePath(this.fileOf(from), this.fileOf(to))
     return to
   }
 

@@ -1,9 +1,18 @@
 import { hash } from 'node:crypto'
-import { chmodSync, lstatSync, mkdirSync, renameSync, rmdirSync, symlinkSync, unlinkSync } from 'node:fs'
+import { chmodSync, lstatSync, mkdirSync, rmdirSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setImmediate as yieldToEvents } from 'node:timers/promises'
-import { createFile, eachOverlapped, syncPaths, whileLocked } from '../../platform/durable.ts'
+import {
+  createFile,
+  eachOverlapped,
+  removeFile,
+  renameOver,
+  settleAside,
+  syncPaths,
+  whileLocked,
+} from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
+import { makeLink } from '../../platform/links.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
 import { isModeOnly, type Write } from '../ledger/records.ts'
@@ -32,11 +41,17 @@ function temporaryOf(path: string, operationId: string): string {
   return join(dirname(path), `.dsh-rewind-${name}.tmp`)
 }
 
-/** Removes what an operation that was cut short had staged. */
+/** Where the file at `path` waits while Windows lets it be renamed away but not replaced. */
+function asideOf(path: string, operationId: string): string {
+  return temporaryOf(path, `${operationId} aside`)
+}
+
+/** Removes what an operation that was cut short had staged, and puts back what it had set aside. */
 export function removeTemporaries(writes: readonly Write[], operationId: string): void {
   for (const { path } of writes) {
-    const temporary = fsPath(temporaryOf(path, operationId))
-    if (unlessMissing(() => lstatSync(temporary))) unlinkSync(temporary)
+    const temporary = temporaryOf(path, operationId)
+    if (unlessMissing(() => lstatSync(fsPath(temporary)))) removeFile(temporary)
+    settleAside(path, asideOf(path, operationId))
   }
 }
 
@@ -80,13 +95,14 @@ export async function swap(
     chmodSync(fsPath(path), before.mode | OWNER_ALL)
   }
   const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
+  const planned = new Map(writes.map(({ path, after }) => [path, after]))
   const stageAll = (folderIsThere: boolean): Promise<void> =>
     eachOverlapped(
       placed.filter(({ path }) => (disk.look(dirname(path)).kind === 'folder') === folderIsThere),
       async (write) => {
         const temporary = temporaryOf(write.path, operationId)
         disk.check(write.path)
-        if (write.after.kind === 'link') symlinkSync(fsPath(write.after.target), fsPath(temporary))
+        if (write.after.kind === 'link') makeLink(write.after.target, temporary, (path) => planned.get(path))
         else await stage(write, temporary)
       },
     )
@@ -107,7 +123,7 @@ export async function swap(
   }
   await stageAll(false)
   for (const { path } of placed)
-    await step(path, () => renameSync(fsPath(temporaryOf(path, operationId)), fsPath(path)))
+    await step(path, () => renameOver(temporaryOf(path, operationId), path, asideOf(path, operationId)))
   for (const write of writes.toReversed()) {
     const { path, after } = write
     if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))
