@@ -4,7 +4,8 @@ import { globSync } from 'node:fs'
 import { sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { Tally } from '../test/rig/in-host.ts'
-import { inRoot, NODE } from './paths.ts'
+import { inRoot, NODE, ROOT } from './paths.ts'
+import { brokenSourceRules } from './source-rules.ts'
 
 export const BIOME = inRoot('node_modules/@biomejs/biome/bin/biome')
 
@@ -26,7 +27,9 @@ export async function runAttached(args: string[]): Promise<boolean> {
 
 /** A linter adds to the tally only when it fails, so that `passed` counts tests. */
 export async function lint(): Promise<Tally> {
-  let failed = 0
+  const broken = brokenSourceRules(ROOT)
+  console.log([...broken, `Source rules: ${broken.length === 0 ? 'ok' : 'FAILED'}`].join('\n'))
+  let failed = Math.min(1, broken.length)
   for (const [name, args] of Object.entries(LINTERS)) {
     const clean = await runAttached(args)
     console.log(`${name}: ${clean ? 'ok' : 'FAILED'}`)
