@@ -1,9 +1,9 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
+import { appendFileSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { replaceFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { isInside } from '../../platform/paths.ts'
-import { isAlive, SELF } from '../../platform/processes.ts'
+import { type OwnedFile, SELF, sweep } from '../../platform/processes.ts'
 import { seal, unseal } from '../../platform/sealed-line.ts'
 import type { Write } from '../ledger/records.ts'
 
@@ -94,12 +94,13 @@ export class ActivityBoard {
   }
 
   private read(isWanted: (owner: string) => boolean): Activity[] {
-    return readdirSync(this.folder).flatMap((owner) => {
+    const statOf = (name: string) => statSync(join(this.folder, name), { throwIfNoEntry: false })
+    const isLeftover = ({ name, alive }: OwnedFile): boolean =>
+      !alive && (statOf(name)?.mtimeMs ?? 0) < Date.now() - KEEP_MS
+    return sweep(this.folder, 0, isLeftover).flatMap(({ name: owner, alive }) => {
       const file = join(this.folder, owner)
-      const stat = isWanted(owner) && statSync(file, { throwIfNoEntry: false })
+      const stat = isWanted(owner) && statOf(owner)
       if (!stat) return []
-      const alive = isAlive(owner.split('.')[0] ?? '')
-      if (!alive && stat.mtimeMs < Date.now() - KEEP_MS) rmSync(file, { force: true })
       const version = `${stat.ino}:${stat.size}`
       let known = this.parsed.get(owner)
       if (known?.version !== version) known = { version, activities: parse(file) }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
-import { closeSync, readFileSync, rmSync, statSync } from 'node:fs'
+import { closeSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { removeFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { namesIn, openNew, writeAt } from '../../platform/io.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
@@ -110,7 +111,7 @@ export class Leases {
 function remove({ path, fd }: { path: string; fd: number }): void {
   ours.delete(path)
   closeSync(fd)
-  rmSync(path, { force: true })
+  removeFile(path)
 }
 
 /** A fresh file name that tells which process made it. */

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, rmSync, statSync } from 'node:fs'
+import { closeSync, existsSync, openSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { crc32 } from 'node:zlib'
+import { removeFile } from '../../platform/durable.ts'
 import { codeOf, isMissing, unlessMissing } from '../../platform/errno.ts'
 import { readAt } from '../../platform/io.ts'
 import { decompress } from './zstd.ts'
@@ -139,7 +140,7 @@ export class Pack {
 
   /** The mark goes last, so that whoever finds no mark and then finds the data can rely on it. */
   remove(): void {
-    for (const path of [this.dataPath, this.indexPath, this.doomPath]) rmSync(path, { force: true })
+    for (const path of [this.dataPath, this.indexPath, this.doomPath]) removeFile(path)
   }
 
   #wasJustRead(row: number): boolean {

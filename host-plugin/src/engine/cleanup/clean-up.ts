@@ -1,5 +1,6 @@
-import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { removeFile, removeTree } from '../../platform/durable.ts'
 import { namesIn } from '../../platform/io.ts'
 import type { Pausable } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
@@ -22,7 +23,7 @@ export function sweep({ folder, layout }: ContentStore): boolean {
       })
       .map((name) => join(parent, name)),
   )
-  for (const path of leftovers) rmSync(path, { force: true, recursive: true })
+  for (const path of leftovers) removeTree(path)
   return leftovers.length > 0
 }
 
@@ -42,7 +43,7 @@ export function* cleanUp(content: ContentStore, users: BlobUsers, retentionDays:
     const eviction = yield* chooseEviction(content, live)
     for (const key of eviction.blobs) live.evict(key)
     for (const [{ name }, count] of eviction.trims) users.ledgers.trimFirst(name, count)
-    for (const { path } of eviction.baselines) rmSync(path, { force: true })
+    for (const { path } of eviction.baselines) removeFile(path)
     if (eviction.blobs.length + eviction.trims.size + eviction.baselines.length > 0) live = yield* gatherAgain()
   }
   const bytesToFree = isFull ? blobs.bytes + content.measureMetadata() - content.maxStoreBytes * LOW_WATER : 0
@@ -65,7 +66,7 @@ function trimByAge({ layout }: ContentStore, { ledgers }: BlobUsers, live: LiveB
     const path = join(layout.baselines, name)
     const isSaved = name.endsWith(SAVED_SUFFIX) || name.endsWith(COVERED_SUFFIX)
     if (!isSaved || live.pinned.has(keyOf(name)) || timeOf(path) >= oldest) continue
-    rmSync(path, { force: true })
+    removeFile(path)
     isTrimmed = true
   }
   return isTrimmed

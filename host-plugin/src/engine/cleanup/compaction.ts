@@ -1,4 +1,5 @@
-import { rmSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
+import { removeFile } from '../../platform/durable.ts'
 import type { Pausable } from '../../platform/slices.ts'
 import type { Blobs } from '../blobs/blobs.ts'
 import type { Pack } from '../blobs/pack.ts'
@@ -63,7 +64,7 @@ export function* compact(blobs: Blobs, packs: Pack[], gather: () => Pausable<Liv
       yield
     }
   } finally {
-    for (const pack of packs) rmSync(pack.doomPath, { force: true })
+    for (const pack of packs) removeFile(pack.doomPath)
     blobs.refresh()
   }
 }

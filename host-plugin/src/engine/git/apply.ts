@@ -1,6 +1,6 @@
-import { mkdirSync, renameSync, rmSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { basename, dirname, resolve } from 'node:path'
-import { syncPaths } from '../../platform/durable.ts'
+import { removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { isInside } from '../../platform/paths.ts'
 import { messageOf, RewindError } from '../../protocol/errors.ts'
 import { type RepositoryChange, reverseChange } from './change.ts'
@@ -149,7 +149,7 @@ async function bringBack(write: RepositoryChange, context: ApplyContext): Promis
   await prepareObjects(copy, context)
   await writeLocked(copy, context, () => copy)
   await syncTree(gitDir)
-  renameSync(gitDir, write.gitDir)
+  renamePath(gitDir, write.gitDir)
   await syncPaths([dirname(gitDir)])
 }
 
@@ -204,7 +204,7 @@ export async function rollBackRepositories(
   for (const write of innermostFirst(writes).filter(hasBegun)) {
     await removePointers(write, 1, context)
     if (placeOf(write)[0] !== null) continue
-    rmSync(temporaryFolderOf(write.gitDir, operationId), { recursive: true, force: true })
+    removeTree(temporaryFolderOf(write.gitDir, operationId))
     // The quarantine still has the original. A copy that someone has worked in since stays.
     if (isAsBefore(reverseChange(write))) deleteFolder(write.gitDir, operationId)
   }
@@ -213,7 +213,7 @@ export async function rollBackRepositories(
     const [from, to] = placeOf(write)
     if (from !== null && to === null) {
       const kept = keptRepositoryPath(quarantine, write.identity)
-      for (const path of [from, kept]) rmSync(temporaryFolderOf(path, operationId), { recursive: true, force: true })
+      for (const path of [from, kept]) removeTree(temporaryFolderOf(path, operationId))
       if (statOf(kept) && !statOf(from)) await moveFolder(kept, from, operationId)
       else if (statOf(kept) && isAsBefore(write)) deleteFolder(kept, operationId)
     }

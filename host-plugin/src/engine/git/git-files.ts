@@ -1,17 +1,8 @@
-import {
-  appendFileSync,
-  linkSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs'
+import { appendFileSync, linkSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createFile, syncPaths } from '../../platform/durable.ts'
-import { codeOf, unlessMissing } from '../../platform/errno.ts'
+import { createFile, removeFile, removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
+import { codeOf } from '../../platform/errno.ts'
 import { fsPath, isInside } from '../../platform/paths.ts'
 import { realPath } from '../../platform/real-path.ts'
 import { RewindError } from '../../protocol/errors.ts'
@@ -46,7 +37,7 @@ export class GitFiles {
     writeFileSync(fsPath(temporary), this.#operationId)
     for (const deadline = Date.now() + LOCK_WAIT_MS; !this.#tryLock(temporary, `${path}.lock`); await sleep(20))
       if (Date.now() > deadline) throw new RewindError('WRITE_FAILED', `${path}.lock`)
-    rmSync(fsPath(temporary))
+    removeFile(temporary)
   }
 
   /** Removes our lock and our temporary file at `path`, also those left by a process that died. */
@@ -56,8 +47,8 @@ export class GitFiles {
     const lock = fsPath(`${path}.lock`)
     const isOurs =
       statOf(`${path}.lock`)?.size === this.#operationId.length && readFileSync(lock, 'utf8') === this.#operationId
-    if (isOurs) rmSync(lock)
-    unlessMissing(() => rmSync(fsPath(this.#temporaryOf(path)), { force: true }))
+    if (isOurs) removeFile(`${path}.lock`)
+    removeFile(this.#temporaryOf(path))
     this.#prune(path)
   }
 
@@ -76,7 +67,7 @@ export class GitFiles {
         mode: mode ? Number.parseInt(mode, 8) : (model?.mode ?? 0o644) & 0o666,
         owner: model,
       })
-    renameSync(fsPath(temporary), fsPath(path))
+    renamePath(temporary, path)
   }
 
   /** Adds a line to a reflog. */
@@ -89,7 +80,7 @@ export class GitFiles {
   remove(path: string): void {
     if (!statOf(path) || !this.#isDirect(path)) return
     this.#prepare(path)
-    rmSync(fsPath(path), { recursive: true })
+    removeTree(path)
     this.#prune(path)
   }
 
@@ -113,7 +104,7 @@ export class GitFiles {
     for (let folder = dirname(path); first && isInside(first, folder); folder = dirname(folder))
       this.#written.add(dirname(folder))
     this.#written.add(dirname(path))
-    rmSync(fsPath(this.#temporaryOf(path)), { force: true })
+    removeFile(this.#temporaryOf(path))
     return this.#temporaryOf(path)
   }
 

@@ -5,12 +5,11 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
-  rmSync,
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { syncPaths } from '../../platform/durable.ts'
+import { removeFile, removeTree, syncPaths } from '../../platform/durable.ts'
 import { readAt } from '../../platform/io.ts'
 import { sha256 } from '../blobs/blobs.ts'
 import type { RepositoryChange } from './change.ts'
@@ -107,12 +106,12 @@ export async function keepObjects(
 /** Removes what `keepObjects` wrote, and the folders that this leaves empty. */
 export function discardObjects(write: RepositoryChange, quarantine: string): void {
   const { bundle, pack, idx } = keptFiles(quarantine, write)
-  for (const path of [bundle, idx, pack, pack.replace(/pack$/, 'rev')]) rmSync(path, { force: true })
+  for (const path of [bundle, idx, pack, pack.replace(/pack$/, 'rev')]) removeFile(path)
   for (const folder of [join(pack, '..'), join(pack, '..', '..'), quarantine]) removeIfEmpty(folder)
 }
 
 export function removeIfEmpty(folder: string): void {
-  if (statOf(folder)?.isDirectory() && readdirSync(folder).length === 0) rmSync(folder, { recursive: true })
+  if (statOf(folder)?.isDirectory() && readdirSync(folder).length === 0) removeTree(folder)
 }
 
 /** Copies from the quarantine into the repository whichever of these objects `git gc` has pruned. */

@@ -1,6 +1,6 @@
-import { constants, cpSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
+import { constants, cpSync, mkdirSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { syncPaths } from '../../platform/durable.ts'
+import { removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { codeOf } from '../../platform/errno.ts'
 
 /** Where a git folder lies while it is half copied or half deleted, so that none is ever seen in part. */
@@ -9,7 +9,7 @@ export function temporaryFolderOf(path: string, operationId: string): string {
 }
 
 export function copyFolder(from: string, to: string): void {
-  rmSync(to, { recursive: true, force: true })
+  removeTree(to)
   cpSync(from, to, {
     recursive: true,
     verbatimSymlinks: true,
@@ -20,8 +20,8 @@ export function copyFolder(from: string, to: string): void {
 
 export function deleteFolder(path: string, operationId: string): void {
   const temporary = temporaryFolderOf(path, operationId)
-  renameSync(path, temporary)
-  rmSync(temporary, { recursive: true })
+  renamePath(path, temporary)
+  removeTree(temporary)
 }
 
 /** Makes a copy outlast a power cut. A file is synced in the same way as a folder. */
@@ -36,13 +36,13 @@ export async function syncTree(folder: string): Promise<void> {
 export async function moveFolder(from: string, to: string, operationId: string): Promise<void> {
   mkdirSync(dirname(to), { recursive: true, mode: 0o700 })
   try {
-    renameSync(from, to)
+    renamePath(from, to)
   } catch (error) {
     if (codeOf(error) !== 'EXDEV') throw error
     const temporary = temporaryFolderOf(to, operationId)
     copyFolder(from, temporary)
     await syncTree(temporary)
-    renameSync(temporary, to)
+    renamePath(temporary, to)
     await syncPaths([dirname(to)])
     deleteFolder(from, operationId)
   }

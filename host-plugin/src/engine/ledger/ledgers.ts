@@ -1,6 +1,6 @@
-import { readdirSync, rmSync, statSync } from 'node:fs'
+import { readdirSync, statSync } from 'node:fs'
 import { basename, join } from 'node:path'
-import { TEMPORARY } from '../../platform/durable.ts'
+import { removeFile, TEMPORARY } from '../../platform/durable.ts'
 import { otherHolders } from '../../platform/holders.ts'
 import { folderIdentity } from '../../platform/identity.ts'
 import { fileNameOf, type Layout } from '../../platform/layout.ts'
@@ -161,7 +161,7 @@ export class Ledgers {
         TEMPORARY.test(name) &&
         (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - ABANDONED_MS
       ) {
-        rmSync(file, { force: true })
+        removeFile(file)
       }
     }
   }

@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import * as z from 'zod/mini'
-import { removeIfEmpty, replaceFile } from '../../platform/durable.ts'
+import { removeIfEmpty, removeTree, replaceFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { folderBytes, namesIn } from '../../platform/io.ts'
 import { fileNameOf } from '../../platform/layout.ts'
@@ -120,7 +120,7 @@ export class Quarantine {
     }
     const folder = this.folderOf(sessionId, slot)
     if (!statSync(folder, { throwIfNoEntry: false })) throw new RewindError('NO_SUCH_FILE', slot ?? sessionId)
-    rmSync(folder, { recursive: true, force: true })
+    removeTree(folder)
     removeIfEmpty(this.folderOf(sessionId))
   }
 
@@ -129,7 +129,7 @@ export class Quarantine {
     const folder = this.folderOf(id.sessionId, id.slot)
     for (const name of names) {
       const path = this.pathOf(id, name)
-      unlessMissing(() => rmSync(fsPath(path), { recursive: true }))
+      removeTree(path)
       for (let above = dirname(path); above !== folder && removeIfEmpty(above); ) above = dirname(above)
     }
     const left = unlessMissing(() => readdirSync(folder))

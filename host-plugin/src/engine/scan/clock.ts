@@ -1,5 +1,6 @@
-import { closeSync, fstatSync, futimesSync, realpathSync, rmSync, statfsSync } from 'node:fs'
+import { closeSync, fstatSync, futimesSync, realpathSync, statfsSync } from 'node:fs'
 import { join } from 'node:path'
+import { removeFile } from '../../platform/durable.ts'
 import { openNew } from '../../platform/io.ts'
 import { fsPath } from '../../platform/paths.ts'
 import { IS_LINUX, IS_WINDOWS } from '../../platform/system.ts'
@@ -103,7 +104,7 @@ export class Clock {
     if (this.#probe === undefined) {
       const path = join(this.#folder, ownedName('.tmp'))
       this.#probe = openNew(path)
-      rmSync(path)
+      removeFile(path)
     }
     return this.#probe
   }

@@ -1,5 +1,6 @@
-import { linkSync, mkdirSync, rmSync, type Stats, writeFileSync } from 'node:fs'
+import { linkSync, mkdirSync, type Stats, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { removeTree } from '../../platform/durable.ts'
 import { namesIn } from '../../platform/io.ts'
 import { IS_WINDOWS } from '../../platform/system.ts'
 import { ownedName } from '../blobs/leases.ts'
@@ -62,7 +63,7 @@ export class GitBlobs {
     } catch {
       // A damaged repository, or one on another volume than the store: the scan copies the files itself.
     }
-    rmSync(folder, { recursive: true, force: true })
+    removeTree(folder)
     return undefined
   }
 
@@ -89,7 +90,7 @@ export class GitBlobs {
   }
 
   close(): void {
-    rmSync(this.#folder, { recursive: true, force: true })
+    removeTree(this.#folder)
   }
 }
 

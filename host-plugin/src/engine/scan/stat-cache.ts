@@ -1,6 +1,7 @@
-import { closeSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { closeSync, readFileSync } from 'node:fs'
 import { dirname, join, sep } from 'node:path'
 import { crc32 } from 'node:zlib'
+import { removeFile, renamePath } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
 import { openNew, writeAt } from '../../platform/io.ts'
 import { listNames } from '../../platform/paths.ts'
@@ -134,8 +135,8 @@ export function saveStatCache(path: string, top: Folder, maxRows: number): void 
     } finally {
       closeSync(fd)
     }
-    renameSync(temporary, path)
+    renamePath(temporary, path)
   } finally {
-    rmSync(temporary, { force: true })
+    removeFile(temporary)
   }
 }
