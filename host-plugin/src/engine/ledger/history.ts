@@ -45,6 +45,7 @@ export class History {
   /** By the id of the record, and then of the change. */
   private readonly amendments = new Map<string, Map<string, Amendment>>()
   private readonly anchors = new Map<string, { time: number; order: number }>()
+  private readonly windows = new Map<string, number>()
   private readonly lineages = new Map<string, number>()
   private lineage: number | undefined
 
@@ -82,6 +83,11 @@ export class History {
     return this.anchors.get(anchor)?.order ?? this.events.length
   }
 
+  /** The order of a window's first record. Its last, with the renames, may come after records of the next window. */
+  startOf(window: string): number | undefined {
+    return this.windows.get(window)
+  }
+
   /** The lineage of the folder with this identity, if the session has worked in it. */
   lineageOf(identity: string): number | undefined {
     return identity === this.folder ? this.lineage : this.lineages.get(identity)
@@ -110,6 +116,7 @@ export class History {
         this.append(entry, entry.time, [])
         break
       case 'record': {
+        if (entry.window && !this.windows.has(entry.window)) this.windows.set(entry.window, this.events.length)
         if (entry.closes) this.closed.add(entry.closes)
         for (const call of entry.calls ?? []) this.provenCalls.add(call)
         this.lastBlind = entry.blind ?? this.lastBlind

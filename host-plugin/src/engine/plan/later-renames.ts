@@ -26,7 +26,8 @@ export function followingRenames(history: History, start: number, pending: Pendi
     // The second mention of a rename undoes the first, whether by a rename or file by file.
     const net = new Map<string, Pending<Rename>>()
     for (const [key, back] of staying)
-      if (back.order > order && back.window !== window && !net.delete(key)) net.set(key, back)
+      if ((history.startOf(back.window) ?? back.order) > order && back.window !== window && !net.delete(key))
+        net.set(key, back)
     return changesIn([...net.values()]).map(RENAMES.reverse)
   }
   const moved = (each: PendingPath): PendingPath => {

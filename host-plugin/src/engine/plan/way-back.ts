@@ -14,6 +14,8 @@ export interface Kind<T> {
   /** Changes with the same key are about the same thing. */
   keyOf(change: T): string
   reverse(change: T): T
+  /** Whether an operation made this write only for the sake of its others. */
+  isIncidental?(write: T): boolean
 }
 
 /** The part of the ledger to go back over. */
@@ -86,7 +88,9 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
     })
     const flipped = Map.groupBy(found, ({ change }) => kind.keyOf(change))
     const written = Map.groupBy(kind.written(entry), kind.keyOf)
-    for (const key of new Set([...flipped.keys(), ...(stretch.withOperations ? written.keys() : [])])) {
+    const isMeant = ([key, writes]: [string, T[]]): boolean =>
+      stretch.withOperations || (hops.has(key) && writes.every((write) => kind.isIncidental?.(write)))
+    for (const key of new Set([...flipped.keys(), ...[...written].filter(isMeant).map(([each]) => each)])) {
       const all = flipped.get(key) ?? []
       const meant = all.filter(({ anchor }) => stretch.withOperations || stretch.has(anchor)).reverse()
       if (meant.length === all.length) {
