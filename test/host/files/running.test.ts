@@ -76,12 +76,16 @@ describe('a recall while things run', () => {
     await stopAll(session)
   })
 
-  it('tells the model of a job that was stopped while its start stays in the conversation', async () => {
-    const session = await rig.session()
-    await session.turn('M1', bash(`echo serving; ${new Gate().wait}`, JOB))
-    await session.run('/rewind 1 --files-only --stop')
-    assert.match((await session.turn('M2')).chat.split('Done').at(-1) ?? '', /echo serving/)
-  })
+  for (const restarts of [false, true]) {
+    it(`tells the model once of a stopped job whose start it still sees${restarts ? ', after a restart' : ''}`, async () => {
+      const session = await rig.session()
+      await session.turn('M1', bash(`echo serving; ${new Gate().wait}`, JOB))
+      await session.run('/rewind 1 --files-only --stop')
+      if (restarts) await rig.dsh.restart()
+      const news = (await session.turn('M2')).chat.split('started background job').at(-1) ?? ''
+      assert.equal(news.match(/echo serving/g)?.length, 1, news)
+    })
+  }
 
   it('shows what a running command has changed so far, and stops and recalls at one press', async () => {
     const session = await rig.session({ 'a.txt': 'a0' })

@@ -1,12 +1,12 @@
-import { type Doubt, sameState } from '../../protocol/index.ts'
+import { sameState } from '../../protocol/index.ts'
+import type { Authorship } from '../ledger/records.ts'
 import type { Difference } from '../scan/baseline.ts'
 import { type Activity, mayHaveWritten, writeOf } from './activity-board.ts'
-import { grows, isInDoubt, keepsChanging, type Run } from './repeated-changes.ts'
-import { callsAt, isCall, latest, type Window } from './window.ts'
+import { isInDoubt, isRebuilt, keepsChanging, type Run } from './repeated-changes.ts'
+import { callsAt, isCall, latest, latestBackground, type Window } from './window.ts'
 
-export interface Attribution {
+export interface Attribution extends Authorship {
   readonly window: Window
-  readonly doubt?: Doubt
 }
 
 /** What is known when a difference is seen. */
@@ -18,6 +18,7 @@ export interface Evidence {
   /** How the path has been changing. */
   readonly run: Run | undefined
   hasOpen(background: Window, path: string): boolean
+  isAppend(difference: Difference): boolean
 }
 
 /**
@@ -45,19 +46,34 @@ export function attribute(difference: Difference, evidence: Evidence): Attributi
 }
 
 /** The background whose command sends its output to the path, or whose processes have it open for writing. */
-function provenBackground(difference: Difference, { windows, hasOpen }: Evidence): Window | undefined {
+function provenBackground(difference: Difference, { windows, hasOpen, isAppend }: Evidence): Window | undefined {
   const { path, after, changedAt } = difference
   if (after.kind !== 'file') return undefined
   return windows.findLast((background) => {
     if (isCall(background)) return false
     // Such a call may have written the file too. It then leaves more than an append, or says so in its command.
     const calls = windows.filter((call) => isCall(call) && call.anchor !== background.anchor)
-    const rivals = calls.filter(({ command }) => command.targets.has(path) || command.named.has(path))
-    if (rivals.some(({ command }) => command.targets.has(path) || !grows(difference))) return false
-    if (background.command.repeated.has(path)) return true
-    if (callsAt(changedAt, calls).length > 0) return grows(difference) && hasOpen(background, path)
-    return background.unwritten.has(path) || hasOpen(background, path)
+    if (calls.some(({ command }) => command.targets.has(path))) return false
+    const isInCall = callsAt(changedAt, calls).length > 0
+    const isRepeated = background.command.repeated.has(path)
+    const isRedirected = isRepeated || (!isInCall && background.unwritten.has(path))
+    if (isRedirected && !isInCall && !calls.some(({ command }) => command.named.has(path))) return true
+    return (isRedirected || hasOpen(background, path)) && (calls.length === 0 || isAppend(difference))
   })
+}
+
+/**
+ * The latest of the windows that may have made a change, with the steps of the others. One agent's calls follow each
+ * other with a refresh in between, so they are no rivals.
+ */
+export function oneOf(candidates: readonly Window[]): Attribution | undefined {
+  const window = latest(candidates)
+  if (!window) return undefined
+  const isRival = (other: Window): boolean =>
+    other.anchor !== window.anchor && (other.agentId !== window.agentId || !isCall(other))
+  const rivals = [...new Set(candidates.filter(isRival).map(({ anchor }) => anchor))]
+  const doubt = candidates.some(({ message }) => message !== window.message) ? 'overlap' : undefined
+  return { window, doubt, rivals: rivals.length > 0 ? rivals : undefined }
 }
 
 /** Chooses among the windows of one session. */
@@ -69,28 +85,26 @@ function attributeWithin(
   const { path, before, changedAt = 0 } = difference
   const calls = own.filter(isCall)
   const running = callsAt(difference.changedAt, own)
+  const naming = running.filter(({ command }) => command.named.has(path))
+  const inCall = oneOf(naming.length > 0 ? naming : running)
+  if (inCall) {
+    const { window } = inCall
+    const isShared = (run && isInDoubt(run, window, path)) || own.some(({ command }) => command.repeated.has(path))
+    return isShared && !window.command.targets.has(path) ? { ...inCall, doubt: 'background' } : inCall
+  }
 
-  // A log or a watcher's output belongs to what was running when it began to change, in a later call's window too.
-  const owner = run && keepsChanging(run) ? own.find((each) => each === run.background) : undefined
+  // A log belongs to what was running when it began to keep changing. A rebuild leaves nothing of a call's write.
+  const rebuilder = run && isRebuilt(run) && calls.length > 0 ? latestBackground(own) : undefined
+  const owner = run && keepsChanging(run) ? own.find((each) => each === run.background) : rebuilder
   const isNamed = own.some(({ anchor, command }) => anchor !== owner?.anchor && command.named.has(path))
   if (owner && !isNamed) return { window: owner, doubt: 'background' }
 
-  const naming = running.filter(({ command }) => command.named.has(path))
-  const likeliest = naming.length > 0 ? naming : running
-  const call = latest(likeliest)
-  if (call) {
-    if (run && !call.command.targets.has(path) && isInDoubt(run, call, path))
-      return { window: call, doubt: 'background' }
-    // A subagent of an earlier message was running a command too.
-    return { window: call, doubt: likeliest.some(({ message }) => message !== call.message) ? 'overlap' : undefined }
-  }
-
   // A date shows the last write alone, so a call may have changed the file before someone else did.
-  const closed = calls.findLast(({ openedAt }) => openedAt <= changedAt)
-  if (closed) return { window: closed, doubt: 'late' }
+  const late = oneOf(calls.filter(({ openedAt }) => openedAt <= changedAt))
+  if (late) return { ...late, doubt: 'late' }
   // An old file that comes into sight is no change, and the window's record names the folder that was out of sight.
   if (calls[0] && before.kind === 'unheld' && before.why === 'not-seen') return undefined
-  return calls[0] ? { window: calls[0], doubt: 'early' } : { window: latest(own) as Window, doubt: 'background' }
+  return calls[0] ? { window: calls[0], doubt: 'early' } : { ...(oneOf(own) as Attribution), doubt: 'background' }
 }
 
 /** Whether what others are known to have written makes the whole difference. */

@@ -153,7 +153,7 @@ export class Backgrounds {
     agentIds.add(site.agentId)
     if (!call) return background
     window.unsandboxed ??= call.unsandboxed
-    for (const paths of ['named', 'targets', 'repeated'] as const)
+    for (const paths of ['named', 'written', 'targets', 'repeated'] as const)
       for (const path of call.command[paths]) window.command[paths].add(path)
     for (const [path, time] of call.unwritten) window.unwritten.set(path, time)
     workspace.watch(window, call.command.targets)

@@ -24,6 +24,12 @@ const PREFIXES = words('while until do if then elif else { ! sudo env nohup time
 const READERS = words(`cat head tail less grep egrep rg ls wc stat file diff cmp du echo printf test [ [[ sleep which
   readlink realpath for get-content get-childitem select-string`)
 const COPIERS = words('cp mv ln install copy-item move-item')
+/** These change each file that they are given. */
+const WRITERS = words(`rm rmdir unlink mv touch mkdir chmod truncate
+  remove-item move-item rename-item new-item set-content add-content out-file`)
+const EDITS_IN_PLACE = /^(g?sed|perl)( .*)? -[a-zA-Z]*i|^g?sed .*--in-place| --(write|fix)( |$)/
+const OUTPUT_OPTION = /^(-[oO]|--out(put|file)?)$/
+const OUTPUT_ASSIGNMENT = /^(--out(put|file)?|of)=/
 
 export interface Command {
   readonly text: string
@@ -36,6 +42,8 @@ export interface Command {
 export class CommandPaths {
   /** The paths that it may write, targets included. */
   readonly named = new Set<string>()
+  /** Those that it says it writes. It may only read the others. */
+  readonly written = new Set<string>()
   /** The paths that it sends output to. */
   readonly targets = new Set<string>()
   /** The targets inside a loop that sleeps, which it goes on writing. */
@@ -67,6 +75,7 @@ export class CommandPaths {
       if (args.slice(0, start + 1).some((word) => LOOPS.has(word))) loops++
       for (const path of this.#resolve(folder, program === 'tee' ? [...outputs, ...operands] : outputs)) {
         this.named.add(path)
+        this.written.add(path)
         this.targets.add(path)
         if (loops > 0 && sleeps) this.repeated.add(path)
       }
@@ -78,7 +87,12 @@ export class CommandPaths {
       } else if (!READERS.has(program)) {
         const into = COPIERS.has(program) ? operands.slice(0, -1) : []
         const copies = into.map((source) => `${operands.at(-1)}/${basename(source)}`)
-        for (const path of this.#resolve(folder, [...operands, ...copies])) this.named.add(path)
+        const written = new Set([...writtenBy(program, rest, operands), ...copies])
+        for (const word of [...operands, ...copies])
+          for (const path of this.#resolve(folder, [word])) {
+            this.named.add(path)
+            if (written.has(word)) this.written.add(path)
+          }
       }
       if (ending === '(') folders.push(folders.at(-1))
       else if (ending === ')' && folders.length > 1) folders.pop()
@@ -104,6 +118,17 @@ export class CommandPaths {
       }
     })
   }
+}
+
+/** The operands that a program surely writes. `args` has its options too. */
+function writtenBy(program: string, args: readonly string[], operands: readonly string[]): readonly string[] {
+  if (WRITERS.has(program) || EDITS_IN_PLACE.test([program, ...args].join(' '))) return operands
+  if (COPIERS.has(program)) return operands.slice(-1)
+  return args.flatMap((word, index) =>
+    OUTPUT_OPTION.test(args[index - 1] ?? '') || OUTPUT_ASSIGNMENT.test(word)
+      ? word.replace(OUTPUT_ASSIGNMENT, '')
+      : [],
+  )
 }
 
 function isLink(path: string): boolean {

@@ -16,13 +16,13 @@ export class Findings {
   readonly #found = new Map<Window, Found>()
 
   /** Gives the id that the change will have. */
-  addChange({ window, doubt }: Attribution, change: Change): string {
+  addChange({ window, ...authorship }: Attribution, change: Change): string {
     const { id, changes } = this.#of(window)
-    return `${id}:${changes.push({ ...change, doubt }) - 1}`
+    return `${id}:${changes.push({ ...change, ...authorship }) - 1}`
   }
 
-  addRepository({ window, doubt }: Attribution, change: RepositoryChange): void {
-    this.#of(window).repositories.push({ ...change, doubt })
+  addRepository({ window, ...authorship }: Attribution, change: RepositoryChange): void {
+    this.#of(window).repositories.push({ ...change, ...authorship })
   }
 
   /** The records of the `finished` windows close them. */
@@ -38,6 +38,7 @@ export class Findings {
         tool,
         window: window.id,
         changes,
+        rivals: unlessEmpty([...new Set([...changes, ...repositories].flatMap(({ rivals = [] }) => rivals))]),
         repositories: unlessEmpty(repositories),
         ...(finished.includes(window) && closing(window, ledgers)),
       })

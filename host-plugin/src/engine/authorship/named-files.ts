@@ -9,7 +9,7 @@ import { look, type Reading, readState, type Sink, sameStat, unheld } from '../b
 import type { Difference } from '../scan/baseline.ts'
 import type { Window } from './window.ts'
 
-/** What is read before one command starts. A file past that is watched by its metadata. */
+/** What is read before one command starts, and again after it. A file past that is watched by its metadata. */
 const BYTES_PER_COMMAND = 16 << 20
 /** A second write this soon after the first may leave the metadata as it was. */
 const COARSEST_TICK_MS = 2500
@@ -22,6 +22,10 @@ interface Copy extends Reading {
 interface Named {
   copy: Copy
   windows: Window[]
+}
+
+function sizeOf({ state }: Copy): number {
+  return state.kind === 'file' ? state.size : 0
 }
 
 /**
@@ -43,7 +47,7 @@ export class NamedFiles {
       if (file.windows.includes(window)) return
       const { state } = file.copy
       this.#files.set(path, { ...file, windows: [...file.windows, window] })
-      if (state.kind === 'file') room -= state.size
+      room -= sizeOf(file.copy)
       // The command may make the folders above it too.
       if (state.kind === 'absent' && look(dirname(path)) === undefined) add(dirname(path))
     }
@@ -63,7 +67,12 @@ export class NamedFiles {
 
   /** How these paths changed since the last look, each with the windows that name it. */
   look(paths: readonly string[]): { difference: Difference; windows: readonly Window[] }[] {
-    const found = paths.flatMap((path) => this.#lookAt(path) ?? [])
+    let room = BYTES_PER_COMMAND
+    const found = paths.flatMap((path) => {
+      const change = this.#lookAt(path, room)
+      room -= change ? sizeOf(change.copy) : 0
+      return change ?? []
+    })
     // Only now, so that a failure of the store leaves the changes to be found again.
     for (const { file, copy } of found) file.copy = copy
     const files = found.filter(({ difference }) => difference.after.kind !== 'folder')
@@ -75,13 +84,14 @@ export class NamedFiles {
     return found.flatMap(({ difference, file }) => (counts(difference) ? { difference, windows: file.windows } : []))
   }
 
-  #lookAt(path: string): { difference: Difference; file: Named; copy: Copy } | undefined {
+  #lookAt(path: string, room: number): { difference: Difference; file: Named; copy: Copy } | undefined {
     const file = this.#files.get(path)
     if (!file) return undefined
     const [old, stat] = [file.copy, look(path)]
     const isUntouched = old.stat && typeof stat === 'object' && sameStat(old.stat, stat)
     if (isUntouched && (old.state.kind === 'unheld' || stat.ctimeMs < old.time - COARSEST_TICK_MS)) return undefined
-    const copy = this.#copy(path)
+    // A file that was read before is read again, or it would differ merely by being unheld.
+    const copy = this.#copy(path, Math.max(room, sizeOf(old)))
     if (sameState(old.state, copy.state)) return undefined
     for (const blob of [...old.blobs, ...copy.blobs]) this.#content.sink(...blob)
     const before: FileState = old.stat?.isDirectory() ? unheld('not-seen', old.stat) : old.state
@@ -90,7 +100,7 @@ export class NamedFiles {
     return { difference: { path, before, after: copy.state, beforeId, afterId, beforeMtimeMs }, file, copy }
   }
 
-  #copy(path: string, room = Number.POSITIVE_INFINITY): Copy {
+  #copy(path: string, room: number): Copy {
     const { credentials, maxFileBytes } = this.#content
     const [blobs, time]: [Copy['blobs'], number] = [[], Date.now()]
     const keep: Sink = (hash, bytes, isList) => blobs.push([hash, Buffer.from(bytes), isList])

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
-import { dirname, sep } from 'node:path'
+import { relative, sep } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look } from '../blobs/read-file.ts'
 import type { Difference } from '../scan/baseline.ts'
 import { isBuildFolder } from '../scan/exclusions.ts'
-import { callsAt, isCall, latest, type Window } from './window.ts'
+import { callsAt, isCall, isOpen, latestBackground, type Window } from './window.ts'
 
 const MAX_PATHS = 10_000
 /** A path that nobody but the agent has changed for this long no longer keeps changing. */
@@ -16,8 +16,9 @@ const PROBE_EVERY_MS = 50
 const PROBED_PATHS = 100
 /** SQLite appends to these, and a command's migration does so while a server has them open. */
 const DATABASE_PART = /-(wal|shm|journal)$/
+const LOG = /\.log$|(^|[\\/])(logs?[\\/]|nohup\.out$)/i
 
-/** An append that was recorded for a call, and that a process may yet turn out to have made. */
+/** A change that was recorded for a call, and that a process may yet turn out to have made. */
 export interface Suspect {
   readonly call: Window
   readonly changeId: string
@@ -30,24 +31,36 @@ export interface Run {
   /** How many were made outside the calls' windows, and when the last of those was seen. */
   outside: number
   seenAt: number
+  /** The latest was made outside them. */
+  endsOutside: boolean
   /** The latest changes, where those are appends. Reading costs, so the first is checked only once there is a second. */
-  appends?: { outside: number; unchecked: Difference | undefined; suspects: Suspect[] }
-  /** It lies in a folder of build output. */
-  readonly isOutput: boolean
-  /** It was watched changing by itself, faster than a person saves. */
+  appends?: { outside: number; unchecked: Difference | undefined }
+  /** What its name suggests. */
+  readonly kind: 'log' | 'output' | 'other'
+  /** When it was last watched, it changed by itself, faster than a person saves. */
   isRestless: boolean
   /** The latest background at the time when it began to keep changing. */
   background?: Window
+  suspects: Suspect[]
 }
 
-/** Whether a path changes by itself often enough to be taken for a process's. */
-export function keepsChanging({ isRestless, isOutput, outside, appends }: Run): boolean {
-  return isRestless || (isOutput && outside >= 2) || (appends?.outside ?? 0) >= 2
+/** Whether a path changes in a way that only a running process explains. A person appends and builds repeatedly too. */
+export function keepsChanging({ isRestless, kind, appends }: Run): boolean {
+  return isRestless || (kind === 'log' && (appends?.outside ?? 0) >= 2)
 }
 
-/** Whether a call's append is in doubt. One append outside is enough where the command does not name the file. */
-export function isInDoubt({ appends }: Run, { command }: Window, path: string): boolean {
-  return (appends?.outside ?? 0) >= (command.isKnown && !command.named.has(path) ? 1 : 2)
+function isOwned(run: Run, windows: readonly Window[]): boolean {
+  return keepsChanging(run) && run.background !== undefined && windows.includes(run.background)
+}
+
+/** Whether build output has just been rebuilt outside the calls, and not for the first time, as a watcher does. */
+export function isRebuilt({ kind, outside, endsOutside }: Run): boolean {
+  return kind === 'output' && endsOutside && outside >= 2
+}
+
+/** Whether a call's change is in doubt. One append outside is enough where the command does not name the file. */
+export function isInDoubt({ isRestless, appends }: Run, { command }: Window, path: string): boolean {
+  return isRestless || (appends?.outside ?? 0) >= (command.isKnown && !command.named.has(path) ? 1 : 2)
 }
 
 /** The ctime, or 0 where nothing is there. */
@@ -63,8 +76,8 @@ export function grows({ path, before, after, beforeId, afterId }: Difference): b
 }
 
 /**
- * Knows which paths keep changing while no call runs, as a server's log and a watcher's output do. A user changes
- * one file again and again too, so that takes appends, a folder of build output, or the pace of a program.
+ * Knows which paths keep changing while no call runs, as a server's log does. A change that is dated in a call is always
+ * recorded for the call, and passes to a process only once the path has gone on changing after it.
  */
 export class RepeatedChanges {
   readonly #runs = new Map<string, Run>()
@@ -81,65 +94,69 @@ export class RepeatedChanges {
     return run && performance.now() - run.seenAt < QUIET_MS ? run : undefined
   }
 
-  /** The paths with an append of a call's that one more look may put in doubt. */
+  /** The paths with a change of a call's that one more look may show to be a process's. */
   suspectPaths(): string[] {
-    return [...this.#runs].flatMap(([path, { appends }]) => (appends?.suspects.length ? path : []))
+    return [...this.#runs].flatMap(([path, { suspects }]) => (suspects.length > 0 ? path : []))
   }
 
   /** Takes in a change that was seen while these windows were open, and gives the run that it is part of. */
   add(difference: Difference, windows: readonly Window[]): Run | undefined {
     const { path, after, changedAt } = difference
-    const isOutput = dirname(path).slice(this.#root.length).split(sep).some(isBuildFolder)
-    const run = this.get(path) ?? { outside: 0, seenAt: performance.now(), isOutput, isRestless: false }
+    const run = this.get(path) ?? this.#newRun(path)
     this.#runs.delete(path)
     if (after.kind !== 'file') return undefined
-    const hasOwner = keepsChanging(run) && run.background && windows.includes(run.background)
-    run.appends = grows(difference) ? this.#extend(run.appends, difference) : undefined
-    if (callsAt(changedAt, windows).length === 0) {
+    const hasOwner = isOwned(run, windows)
+    const appends = run.appends && grows(difference) ? this.#extend(run.appends, difference) : undefined
+    if (!appends && !run.isRestless) run.suspects = []
+    run.appends = appends ?? (grows(difference) ? { outside: 0, unchecked: difference } : undefined)
+    run.endsOutside = callsAt(changedAt, windows).length === 0
+    if (run.endsOutside) {
       run.outside++
       run.seenAt = performance.now()
       if (run.appends) run.appends.outside++
-      if (!hasOwner) run.background = latest(windows.filter((window) => !isCall(window)))
-    } else if (!run.appends && !isOutput && !run.isRestless) return undefined
+      if (!hasOwner) run.background = latestBackground(windows)
+    } else if (!run.appends && run.kind !== 'output' && !run.isRestless) return undefined
     if (this.#runs.size >= MAX_PATHS) this.#runs.delete(this.#runs.keys().next().value as string)
     this.#runs.set(path, run)
     return run
   }
 
   /**
-   * A call has just ended. Watches the files that changed during it, and also before it while a background ran: one
-   * that changes twice more, for as long as `isQuiet`, is that background's.
+   * A call has just ended. Watches the files that changed during it, and also before it while a background ran, until
+   * another call begins. One that changes twice more is restless, and one that stays still is not.
    */
-  async probe(call: Window, isQuiet: () => boolean): Promise<void> {
+  async probe(call: Window, windows: () => readonly Window[]): Promise<void> {
+    const isCandidate = ([path, run]: [string, Run]): boolean =>
+      run.background?.isReady === false && !call.command.named.has(path) && (run.isRestless || !keepsChanging(run))
     let watched = [...this.#runs]
-      .filter(
-        ([path, run]) =>
-          run.background && !run.background.isReady && !keepsChanging(run) && !call.command.named.has(path),
-      )
+      .filter(isCandidate)
       .slice(-PROBED_PATHS)
       .map(([path, run]) => ({ path, run, time: changeTimeOf(path), changes: 0, until: performance.now() + PACE_MS }))
       .filter(({ time }) => time >= call.openedAt)
     while (watched.length > 0) {
       await sleep(PROBE_EVERY_MS)
-      if (!isQuiet()) return
-      for (const each of watched) {
+      if (windows().some((window) => isCall(window) && isOpen(window))) return
+      watched = watched.filter((each) => {
         const time = changeTimeOf(each.path)
         if (time !== each.time)
           Object.assign(each, { time, changes: each.changes + 1, until: performance.now() + PACE_MS })
+        if (each.changes < 2 && performance.now() < each.until) return true
+        // The call itself may have started the process that writes it now.
+        if (!isOwned(each.run, windows())) each.run.background = latestBackground(windows())
         each.run.isRestless = each.changes >= 2
-      }
-      watched = watched.filter(({ run, until }) => !run.isRestless && performance.now() < until)
+        return false
+      })
     }
   }
 
-  /** Takes the suspects that have come into doubt. */
+  /** Takes the suspects that have come into doubt, or have turned out to be their background's. */
   takeSuspects(path: string): Suspect[] {
     const run = this.get(path)
-    if (!run?.appends) return []
+    if (!run?.suspects.length) return []
     const isDue = ({ call, background }: Suspect): boolean =>
-      background ? keepsChanging(run) : isInDoubt(run, call, path)
-    const { due = [], left = [] } = Object.groupBy(run.appends.suspects, (suspect) => (isDue(suspect) ? 'due' : 'left'))
-    run.appends.suspects = left
+      background ? background === run.background && run.endsOutside && keepsChanging(run) : isInDoubt(run, call, path)
+    const { due = [], left = [] } = Object.groupBy(run.suspects, (suspect) => (isDue(suspect) ? 'due' : 'left'))
+    run.suspects = left
     return due
   }
 
@@ -148,13 +165,28 @@ export class RepeatedChanges {
     this.#runs.delete(path)
   }
 
-  #extend(appends: Run['appends'], difference: Difference): Run['appends'] {
-    const goesOn = appends && (!appends.unchecked || this.#isAppend(appends.unchecked))
-    if (!goesOn) return { outside: 0, unchecked: difference, suspects: [] }
-    return this.#isAppend(difference) ? { ...appends, unchecked: undefined } : undefined
+  /** Whether a file kept its bytes and got more. A database grows in place too. Of new files, only a log counts. */
+  isAppend(difference: Difference): boolean {
+    const isNew = difference.before.kind === 'absent'
+    return grows(difference) && (isNew ? this.#kindOf(difference.path) === 'log' : this.#keepsItsStart(difference))
   }
 
-  #isAppend({ before: start, after: whole }: Difference): boolean {
+  #kindOf(path: string): Run['kind'] {
+    const name = relative(this.#root, path)
+    return LOG.test(name) ? 'log' : name.split(sep).slice(0, -1).some(isBuildFolder) ? 'output' : 'other'
+  }
+
+  #newRun(path: string): Run {
+    const kind = this.#kindOf(path)
+    return { outside: 0, seenAt: performance.now(), endsOutside: false, kind, isRestless: false, suspects: [] }
+  }
+
+  #extend({ outside, unchecked }: NonNullable<Run['appends']>, difference: Difference): Run['appends'] {
+    const goesOn = (!unchecked || this.#keepsItsStart(unchecked)) && this.#keepsItsStart(difference)
+    return goesOn ? { outside, unchecked: undefined } : undefined
+  }
+
+  #keepsItsStart({ before: start, after: whole }: Difference): boolean {
     if (whole.kind !== 'file' || start.kind !== 'file') return start.kind === 'absent'
     const hash = createHash('sha256')
     let left = start.size

@@ -3,9 +3,9 @@ import type { RepositoryChange } from '../git/change.ts'
 import type { RepositoryWatcher } from '../git/watcher.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import type { Activity, ActivityBoard } from './activity-board.ts'
-import type { Attribution } from './attribution.ts'
+import { type Attribution, oneOf } from './attribution.ts'
 import { Findings } from './findings.ts'
-import { isCall, isOpen, latest, type Window } from './window.ts'
+import { isCall, isOpen, type Window } from './window.ts'
 
 interface Parts {
   readonly watcher: RepositoryWatcher
@@ -73,10 +73,9 @@ function attribute(
   const calls = own.filter(isCall)
   // The user may commit in a terminal while the agent runs the tests. Any command may move or make a whole repository.
   const likely = calls.filter(({ command }) => command.runsGit || !command.isKnown || place)
-  const window = latest(likely)
-  if (!window) return { window: (latest(calls) ?? latest(own)) as Window, doubt: 'background' }
+  const found = oneOf(likely)
+  if (!found) return { ...(oneOf(calls.length > 0 ? calls : own) as Attribution), doubt: 'background' }
   const isRival = ({ sessionId, path, writes }: Activity): boolean =>
-    sessionId !== window.session.id && !writes && (isInside(root, path) || isInside(path, root))
-  const overlaps = activities.some(isRival) || likely.some(({ message }) => message !== window.message)
-  return { window, doubt: overlaps ? 'overlap' : undefined }
+    sessionId !== found.window.session.id && !writes && (isInside(root, path) || isInside(path, root))
+  return activities.some(isRival) ? { ...found, doubt: 'overlap' } : found
 }

@@ -51,6 +51,10 @@ export function latest(windows: readonly Window[]): Window | undefined {
   return windows.toSorted((a, b) => a.order - b.order).at(-1)
 }
 
+export function latestBackground(windows: readonly Window[]): Window | undefined {
+  return latest(windows.filter((window) => !isCall(window)))
+}
+
 /** The calls that were running at the time of a change. One that cannot be dated may be of any of them. */
 export function callsAt(changedAt: number | undefined, windows: readonly Window[]): Window[] {
   const wasRunning = ({ openedAt, closedAt }: Window): boolean =>

@@ -6,7 +6,7 @@ import type { ActivityBoard } from './activity-board.ts'
 import { Backgrounds, type Stray } from './backgrounds.ts'
 import type { Command } from './command.ts'
 import type { KnownWrites } from './known-writes.ts'
-import { changeTimeOf, keepsChanging } from './repeated-changes.ts'
+import { changeTimeOf, isRebuilt, keepsChanging } from './repeated-changes.ts'
 import { isCall, type StepPlace, type Window } from './window.ts'
 import type { Workspace } from './workspace.ts'
 import type { Workspaces } from './workspaces.ts'
@@ -171,7 +171,10 @@ export class Windows {
     const workspace = workspaces.find(session)
     const run = workspace?.repeated.get(path)
     const writes = ({ command, openFiles }: Window): boolean => command.repeated.has(path) || !!openFiles?.().has(path)
-    if ((run && keepsChanging(run)) || workspace?.windows.some((each) => !isCall(each) && writes(each)))
+    if (
+      (run && (keepsChanging(run) || isRebuilt(run))) ||
+      workspace?.windows.some((each) => !isCall(each) && writes(each))
+    )
       return 'process'
     const sessions = board.sessionsAt(path, changeTimeOf(path))
     return sessions.length > 0 && !sessions.includes(session.id) ? 'session' : undefined
@@ -199,7 +202,7 @@ export class Windows {
       window.isFaulty = true
       this.#parts.onError(error)
     }
-    await workspace.repeated.probe(window, () => !workspace.openWindows.some(isCall))
+    await workspace.repeated.probe(window, () => workspace.windows)
     await workspace.finish(window)
   }
 

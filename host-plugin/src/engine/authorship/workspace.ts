@@ -208,21 +208,33 @@ export class Workspace {
     const { difference, windows, source } = seen
     const { path, before, after, beforeMtimeMs } = difference
     const run = source === 'scan' ? this.repeated.add(difference, windows) : undefined
-    for (const { window, doubt } of attribute(difference, { ...known, windows, run })) {
+    const isAppend = (each: Difference): boolean => this.repeated.isAppend(each)
+    for (const found of attribute(difference, { ...known, windows, run, isAppend })) {
+      const { window, rivals } = found
       const { named, targets } = window.command
-      if (!doubt && source !== 'named') window.renames.note(difference)
+      const doubt =
+        found.doubt ?? (source === 'named' && this.#mayBeOthers(difference, window) ? 'background' : undefined)
+      if (!doubt && !rivals && source !== 'named') window.renames.note(difference)
       if (source === 'identity') continue
-      // A command names a log outside the workspace to read it, while its server writes on.
-      const isLog = source === 'named' && before.kind === 'file' && grows(difference) && !targets.has(path)
-      const change = { path, before, after, mtime: beforeMtimeMs }
-      const changeId = findings.addChange({ window, doubt: doubt ?? (isLog ? 'background' : undefined) }, change)
-      if (!run?.appends || !isCall(window) || before.kind !== 'file' || targets.has(path)) continue
+      const changeId = findings.addChange({ ...found, doubt }, { path, before, after, mtime: beforeMtimeMs })
+      if (!(run?.appends || run?.isRestless) || !isCall(window) || before.kind !== 'file' || targets.has(path)) continue
       const isOwn = run.background?.session.id === window.session.id
       const background = isOwn && !named.has(path) ? run.background : undefined
-      if (background || !doubt) run.appends.suspects.push({ call: window, changeId, background })
+      if (background || !doubt) run.suspects.push({ call: window, changeId, background })
     }
     for (const window of windows) window.unwritten.delete(path)
     return path
+  }
+
+  /** A command also names files that it only reads, such as a log or another program's file in `/tmp`. */
+  #mayBeOthers(difference: Difference, { command }: Window): boolean {
+    const { path, before } = difference
+    if (
+      command.written.has(path) ||
+      (before.kind === 'absent' && [...command.written].some((each) => isInside(path, each)))
+    )
+      return false
+    return !isInside(this.root, path) || (before.kind === 'file' && grows(difference))
   }
 
   /** A log shows itself only by going on growing, by which time some of its lines are in a call's record. */

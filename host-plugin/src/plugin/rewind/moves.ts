@@ -21,7 +21,7 @@ import type { SessionLog } from '../dsh/session-log.ts'
 import type { Sessions } from '../dsh/sessions.ts'
 import { sideNotes } from '../dsh/side-state.ts'
 import type { Notice } from '../dsh/step-notice.ts'
-import { rehearseMove } from '../dsh/surface.ts'
+import { rehearseMove, writeNotice } from '../dsh/surface.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import type { ToolKinds } from '../tracking/tool-kinds.ts'
 import { BusyPreviews } from './busy-previews.ts'
@@ -193,7 +193,12 @@ export class Moves {
       control.onProgress({ phase: 'conversation', done: 0 })
       const followUp = new FollowUp(ctx, agent, log, applied.due)
       await forgetFiles(ctx, agent, applied.removed)
-      await hold.inTurn((turn) => followUp.writeConversation(turn, queuedIds))
+      await hold.inTurn((turn) => {
+        followUp.writeConversation(turn, queuedIds)
+        // Only this process knows what it stopped, and DSH may restart before the next step.
+        const ended = this.endedNotice(agent)
+        if (ended) writeNotice(ctx, agent, log, ended.text, ended.summary)
+      })
 
       // 6. Reset what else DSH keeps for the agent, and close the journal. The move stands even if this fails.
       await followUp

@@ -44,6 +44,12 @@ describe('the paths that a command names', () => {
   for (const [text, expected] of Object.entries(cases))
     it(`in ${JSON.stringify(text)}`, () => assert.deepEqual(marked(read(text)), expected))
 
+  it('are surely written only where the command says so', () => {
+    const sure = 'rm a; cp r1 b; sed -E -i.bak -f c d; curl -o e; dd if=r2 of=f; prettier --write g; sort r3 > h'
+    const { written } = read(`${sure}; sed -n 1p r4; python x.py r5; sqlite3 r6; unzip r7`)
+    assert.deepEqual([...written].map((path) => relative(cwd, path)).sort(), ['a', 'b', join('b', 'r1'), ...'cdefgh'])
+  })
+
   it('follow ~ and $HOME', () => {
     const expected = ['no-such-1', 'no-such-2'].map((name) => realPath(join(homedir(), name)))
     assert.deepEqual([...read('rm ~/no-such-1 "$HOME/no-such-2"').named], expected)

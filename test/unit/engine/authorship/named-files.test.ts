@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { appendFileSync } from 'node:fs'
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readTexts, readTree, workspace } from '../../../rig/tree.ts'
 import { sha256, useDesks } from '../desk.ts'
@@ -40,6 +40,30 @@ if (process.platform === 'linux') {
       assert.deepEqual(outline(await desk.agent.plan()), ['full'])
       await sh(desk, `sort ${log}`, () => appendFileSync(log, '3\n'))
       assert.deepEqual(actions(await desk.agent.plan()), ['uncertain (left)', 'partial'])
+    })
+
+    it('is uncertain outside the workspace where the command may only have read it', async () => {
+      const outside = workspace({ 'status.json': 'one', 'source.txt': 'one' })
+      const desk = await open()
+      const rewrite = () => {
+        for (const name of ['status.json', 'source.txt', 'new.pid']) writeFileSync(join(outside, name), 'two')
+      }
+      await sh(desk, `cd ${outside}; true status.json new.pid; cp source.txt ${desk.cwd}`, rewrite)
+      assert.deepEqual(actions(await desk.agent.recall()).sort(), [
+        'partial',
+        'remove',
+        ...Array(3).fill('uncertain (left)'),
+      ])
+      assert.deepEqual(Object.values(readTexts(outside)), ['two', 'two', 'two'])
+    })
+
+    it('is not stored past the bound for one command, and can still be taken away', async () => {
+      const file = join(workspace(), 'image.iso')
+      const desk = await open({}, { maxFileBytes: 1 << 26 })
+      await sh(desk, `head -c 20000000 /dev/urandom > ${file}`)
+      assert.ok(desk.engine.usage().storeBytes < 1e6)
+      assert.deepEqual(actions(await desk.agent.recall()), ['remove', 'full'])
+      assert.ok(!existsSync(file))
     })
 
     it('is a gap if it is a folder that the command removed outside, or too large', async () => {

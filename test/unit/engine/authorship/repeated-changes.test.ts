@@ -30,6 +30,8 @@ describe('a path that changes again and again', () => {
     append(desk, 'dev.log')
     assert.deepEqual(outline(await desk.agent.plan(1)), ['a.txt restore', 'full'])
     await during(desk, 'make', () => append(desk, 'dev.log'))
+    assert.deepEqual(outline(await desk.agent.plan(1)), ['a.txt restore', 'dev.log uncertain (left)', 'partial'])
+    append(desk, 'dev.log')
     assert.deepEqual(outline(await desk.agent.recall(1)), ['a.txt restore', 'full'])
     await desk.engine.jobsEnded(desk.agent.ref.id)
     assert.deepEqual(outline(await desk.agent.plan(0)), ['dev.log uncertain (left)', 'partial'])
@@ -37,17 +39,64 @@ describe('a path that changes again and again', () => {
     assert.deepEqual(desk.texts(), { 'dev.log': 'old\n', 'a.txt': 'a0' })
   })
 
-  it("is a watcher's output in a folder of build output, unless the command names it", async () => {
-    const desk = await serving({ 'dist/a.js': '0', 'dist/b.js': '0' })
-    for (const version of ['1', '2']) {
-      desk.write({ 'dist/a.js': version, 'dist/b.js': version })
+  /** A job runs, and `change` has happened twice outside the calls. The newest message has the index 2. */
+  async function changedTwice(tree: Record<string, string>, change: (desk: Desk) => void): Promise<Desk> {
+    const desk = await serving(tree)
+    for (let times = 0; times < 2; times++) {
+      change(desk)
       await desk.agent.send()
     }
-    await during(desk, 'minify dist/b.js', () => desk.write({ 'dist/a.js': '3', 'dist/b.js': '3' }))
-    assert.deepEqual(outline(await desk.agent.plan(2)), ['dist/b.js restore', 'full'])
+    return desk
+  }
+
+  const build = (desk: Desk) => desk.write({ 'dist/a.js': crypto.randomUUID() })
+
+  it("stays a command's build output, however often the user has built it while a job ran", async () => {
+    const desk = await changedTwice({ 'dist/a.js': '0' }, build)
+    const built = desk.texts()
+    await during(desk, 'npm run build', () => build(desk))
+    assert.deepEqual(outline(await desk.agent.recall(2)), ['dist/a.js restore', 'full'])
+    assert.deepEqual(desk.texts(), built)
   })
 
-  it("is the job's wherever it lies, if it goes on being rewritten at a program's pace", async () => {
+  it("is a watcher's output where it is rebuilt just after a command", async () => {
+    const desk = await changedTwice({ 'dist/a.js': '0', 'a.ts': '0' }, build)
+    const close = await openFor(desk, 'sed -i s/0/1/ a.ts')
+    desk.write({ 'a.ts': '1' })
+    const scanned = close()
+    const closedAt = Date.now()
+    while (statSync(desk.path('dist/a.js')).ctimeMs <= closedAt + 1) build(desk)
+    await scanned
+    assert.deepEqual(outline(await desk.agent.plan(2)), ['a.ts restore', 'full'])
+  })
+
+  for (const [name, change] of [
+    ['dist/a.js', build],
+    ['data.csv', (desk: Desk) => append(desk, 'data.csv')],
+  ] as const) {
+    it(`may be a later job's, however often the user has changed it while an earlier one ran (${name})`, async () => {
+      const desk = await changedTwice({ [name]: '' }, change)
+      await (await openFor(desk, 'npm run generate'))(true)
+      change(desk)
+      assert.deepEqual(outline(await desk.agent.plan(2)), [`${name} uncertain (left)`, 'partial'])
+    })
+  }
+
+  it("stays in a command's range where the user appends to it before and after", async () => {
+    const desk = await changedTwice({ '.gitignore': '' }, (each) => append(each, '.gitignore'))
+    await during(desk, 'npx husky init', () => append(desk, '.gitignore'))
+    append(desk, '.gitignore')
+    assert.deepEqual(outline(await desk.agent.plan(2)), ['.gitignore uncertain (left)', 'partial'])
+  })
+
+  it("may be a command's where that rewrites what a job's loop has written", async () => {
+    const desk = await serving({ 'state.json': 'a' }, 'until curl -s $URL > state.json; do sleep 1; done; npm run dev')
+    await desk.agent.send()
+    await during(desk, 'prettier --write .', () => desk.write({ 'state.json': 'b' }))
+    assert.deepEqual(outline(await desk.agent.plan(1)), ['state.json uncertain (left)', 'partial'])
+  })
+
+  it("is the job's wherever it lies, but only while it is rewritten at a program's pace", async () => {
     const desk = await serving({ 'status.json': '' })
     const rewrite = () => desk.write({ 'status.json': crypto.randomUUID() })
     rewrite()
@@ -55,6 +104,21 @@ describe('a path that changes again and again', () => {
     const timer = setInterval(rewrite, 20)
     await during(desk, 'make', () => [rewrite(), desk.write({ 'a.txt': 'a' })]).finally(() => clearInterval(timer))
     assert.deepEqual(outline(await desk.agent.plan(1)), ['a.txt remove', 'full'])
+
+    await during(desk, 'make', rewrite)
+    assert.deepEqual(outline(await desk.agent.plan(1)), ['a.txt remove', 'status.json restore', 'full'])
+  })
+
+  it("may be a later job's that takes up that pace", async () => {
+    const desk = await serving({ 'status.json': '' })
+    const rewrite = () => desk.write({ 'status.json': crypto.randomUUID() })
+    rewrite()
+    await desk.agent.send()
+    const close = await openFor(desk, 'npm run monitor')
+    rewrite()
+    const timer = setInterval(rewrite, 20)
+    await close(true).finally(() => clearInterval(timer))
+    assert.deepEqual(outline(await desk.agent.plan(1)), ['status.json uncertain (left)', 'partial'])
   })
 
   it("stays a command's where the user has edited it in a terminal, however often", async () => {
