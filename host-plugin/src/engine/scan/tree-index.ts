@@ -102,7 +102,9 @@ export class TreeIndex {
     if (typeof found === 'object') this.keepInSight(parent, path, found)
     // A file whose bytes could be read only now has not changed.
     if (old && ((isSameFile && old.state.kind === 'unheld') || sameState(old.state, after))) return
-    const date = entry.isPlaceholder ? undefined : reporter.dateIn(parent, entry.ctimeMs)
+    // A truncation shows in the size a moment before it moves the ctime, which is then still that of the write before.
+    const isUnstamped = old?.ino === entry.ino && old.ctimeMs === entry.ctimeMs && old.size !== entry.size
+    const date = entry.isPlaceholder || isUnstamped ? undefined : reporter.dateIn(parent, entry.ctimeMs)
     reporter.difference(path, before, after, date, old, entry)
   }
 
