@@ -1,7 +1,7 @@
 import { type Event, type History, type Move, type Place, pathTo } from './history.ts'
 import { differingKeys } from './repository.ts'
 import { isGitLeft, leftRows, type Result, renamedPaths } from './result.ts'
-import { isUnder, pathsOf, type Snapshot } from './snapshot.ts'
+import { differingPaths, isUnder, pathsOf, type Snapshot } from './snapshot.ts'
 
 /** What a move is after: a snapshot, with some of the later changes laid on it. */
 export interface Aim {
@@ -32,6 +32,8 @@ function revertAims(names: readonly string[], history: History, move: Move): Aim
   const stays = aimAt(history, history.place, () => true)
   if (!history.events.some(isReverted) || (move.path && !names.some((name) => isUnder(name, move.path)))) return [stays]
   if (names.some((name) => history.owed.has(name) || move.place.owed.has(name))) return []
+  // One file of a turn may come back in its folder's old place or its new one, if the turn renamed that too.
+  if (move.path && names.length > 1 && move.left.length > 2) return []
   const isHunk = move.hunk && names.includes(move.path)
   const place = isHunk ? withoutHunk(history, move) : move.place
   const goes = [aimAt(history, place, ({ step }) => !move.left.includes(step))]
@@ -50,6 +52,15 @@ export function aimsFor(names: readonly string[], history: History, move: Move):
   const owed = place.owed.get(names[0])
   const isInDoubt = names.some((name) => place.owed.has(name) || history.owed.has(name))
   if (owed === 'unknown' || (isInDoubt && (kind === 'recall' || names.length > 1))) return []
+  // A revert of a whole turn takes back its steps together, so no snapshot shows the earlier ones reverted alone.
+  const isInRevertedTurn = history.events.slice(place.time).some(({ move: later }) => {
+    const steps =
+      later?.kind === 'revert'
+        ? history.events.filter(({ step, changed }) => later.left.includes(step) && changed.includes(names[0]))
+        : []
+    return new Set(steps.map((event) => history.events.indexOf(event) < place.time)).size > 1
+  })
+  if (isInRevertedTurn) return []
   return (!owed ? [place] : kind === 'undo' ? [place, owed] : [owed]).flatMap((each) => {
     // The user may since have reverted work from before the place. A recall leaves that reverted; another move may.
     const isEarlierRevert = ({ move }: Event) => move?.kind === 'revert' && move.place.time < each.time
@@ -83,7 +94,9 @@ export function owedAfter(history: History, result: Result): Place['owed'] {
     )
   if (kind === 'recall') return new Map([...place.owed.keys(), ...history.owed.keys()].map((path) => [path, 'unknown']))
   const owed = new Map([...place.owed].filter(([, from]) => kind === 'undo' || from === 'unknown'))
-  for (const path of leftPaths(history, result)) owed.set(path, place.owed.get(path) ?? place)
+  const left = leftPaths(history, result)
+  const folders = differingPaths(place.tree, result.tree).filter((path) => left.some((other) => isUnder(path, other)))
+  for (const path of [...left, ...folders]) owed.set(path, place.owed.get(path) ?? place)
   return owed
 }
 

@@ -1,6 +1,16 @@
 import type { Aim } from './aim.ts'
 import type { Event } from './history.ts'
-import { allLines, areNested, describeEntry, type Entry, hunksOf, less, type Snapshot, same } from './snapshot.ts'
+import {
+  allLines,
+  areNested,
+  describeEntry,
+  type Entry,
+  hunksOf,
+  isUnder,
+  less,
+  type Snapshot,
+  same,
+} from './snapshot.ts'
 
 // The goal of every move is one snapshot, plus what the user has done since. This file replays the user's changes on
 // that snapshot, forwards and by sets of lines. Rewind works backwards from its ledger, so the two share no mistake.
@@ -50,9 +60,10 @@ export function goalOf(names: readonly string[], facts: Facts): Goal {
   const wanted = place.tree.get(path)
   const isForced = (name: string) => facts.forced.has(name) || events.some(({ forced }) => forced?.has(name))
   const keptPaths = kept.flatMap(({ changed }) => changed)
-  // The user's edits may follow a rename back, or stay where they were made.
-  if (names.length > 1 && names.some((name) => keptPaths.includes(name)))
-    return bounded(names, facts, names.some(isForced))
+  // The user's edits may follow a rename back, or stay where they were made. A reverted file may follow a later rename.
+  const isTied = (name: string) =>
+    keptPaths.includes(name) || kept.some(({ step, changed }) => step && changed.some((other) => isUnder(other, name)))
+  if (names.length > 1 && names.some(isTied)) return bounded(names, facts, names.some(isForced))
   const edits = editsOf(path, facts)
   if (edits.length === 0)
     return exactly(path, wanted, !keptPaths.some((other) => names.some((name) => areNested(name, other))))

@@ -60,6 +60,9 @@ function checkNothingLost(history: History, { move, tree, quarantined, offered }
     changed.flatMap((path) => less(before.get(path)?.lines, after.get(path)?.lines))
   const staying = pathTo(move.head).filter((node) => !move.left.includes(node))
   const exempt = history.events.filter(({ actor, step }) => actor === 'user' || staying.includes(step)).flatMap(removed)
+  // Where a switch has left another branch's version, the step's change is not on the disk to be taken back.
+  for (const path of history.owed.keys())
+    exempt.push(...history.events.flatMap(({ before }) => before.get(path)?.lines ?? []))
   const checkedOut = history.events.flatMap(({ step, written }) => (step ? [...written] : []))
   for (const event of history.events.filter(({ step }) => move.left.includes(step))) {
     const destroyed = less(removed(event), [...allLines(event.after.values()), ...exempt, ...checkedOut])
@@ -118,7 +121,9 @@ function checkGoal(history: History, result: Result, count: Count): void {
       throw new Fault(rule, `${path} is ${describeEntry(tree.get(path))}; ${faults[0]}`)
     }
     const { action = '' } = preview.rows.find(({ label }) => label === path) ?? {}
-    const isHindered = [...owed, ...less(left, [path])].some((other) => areNested(other, path))
+    // A revert of one file leaves whatever the step put above or below it.
+    const staying = move.path ? [...present].flatMap(([other, { kind }]) => (kind === 'folder' ? [] : other)) : []
+    const isHindered = [...owed, ...less([...left, ...staying], [path])].some((other) => areNested(other, path))
     const needless = isGrownByUser(history, path) ? /conflict|gap|rescue/ : /conflict|gap|rescue|uncertain/
     if (needless.test(action) && !isHindered && goals.every(({ clear }) => clear))
       throw new Fault(`needless ${action}`, path)
