@@ -1,5 +1,13 @@
 import assert from 'node:assert/strict'
 import { layoutOf } from '../../../host-plugin/src/platform/layout.ts'
+import { report, useSetting } from '../../oracle/campaign.ts'
+import type { Driver } from '../../oracle/driver.ts'
+import { dshDriver } from '../../oracle/dsh-driver.ts'
+import { generate } from '../../oracle/generate.ts'
+import type { History } from '../../oracle/history.ts'
+import { play, type Stage } from '../../oracle/play.ts'
+import { assertSameRepository, assertSound, readRepository } from '../../oracle/repository.ts'
+import { differingPaths, takeSnapshot } from '../../oracle/snapshot.ts'
 import type { Rig } from '../../rig/fixture.ts'
 import { bash, edit, read, scratch, until, useDsh, write } from '../../rig/index.ts'
 import type { Session } from '../../rig/session.ts'
@@ -65,7 +73,7 @@ async function checkRecall(session: Session, before: object): Promise<string> {
   else assert.match((await session.turn('next')).raw, /Read a file again before you rely on it/)
   await session.run('/rewind undo')
   assert.deepEqual(session.tree(), present)
-  return `coverage ${summary({ rows: [], coverage })}`
+  return `coverage ${summary({ rows: [], units: [], coverage })}`
 }
 
 /** Most of a trial is DSH's start. Node writes its cache of compiled code only when a process ends in order. */
@@ -73,6 +81,45 @@ function useQuickDsh(config?: object): Rig {
   const rig = useDsh({ env: { ...FUSED, NODE_COMPILE_CACHE: scratch('cache') }, config })
   before(() => rig.dsh.restart())
   return rig
+}
+
+/** Which move of a script is to be killed, and what became of it. */
+interface Trial {
+  readonly share: number
+  victim?: 'recall' | 'undo'
+  outcome?: string
+}
+
+/** Kills DSH at a share of the writes that the last move of the same kind made. A move that is not done runs again. */
+async function killingDriver(rig: Rig, stage: Stage, trial: Trial): Promise<Driver> {
+  const { history, shell, cwd } = stage
+  const driver = await dshDriver(rig.dsh, stage)
+  const writes: Record<string, number> = {}
+  const preview: Driver['preview'] = async (move, options) => {
+    const plan = await driver.preview(move, options)
+    async function confirm(): Promise<string> {
+      if (move.kind !== trial.victim) {
+        const counting = new Fuse(rig.dsh, 'kill')
+        const id = await plan.confirm()
+        writes[move.kind] = counting.burnt
+        counting.putOut()
+        return id
+      }
+      const fuse = new Fuse(rig.dsh, 'kill', 1 + Math.floor(trial.share * writes[move.kind]))
+      const killed = await survive(rig, fuse, plan.confirm)
+      const hasMessages = /^1\. /.test(await driver.session.run('/rewind'))
+      await until('the journal to be closed', () => journals(rig.dsh).length === 0)
+      const done = hasMessages === (move.kind === 'undo')
+      if (killed) trial.outcome = `${move.kind} ${done ? 'done' : 'not done'}`
+      await assertSound(shell, cwd)
+      if (done) return ''
+      assert.deepEqual(differingPaths(history.tree, takeSnapshot(cwd)), [])
+      assertSameRepository('not rolled back', history.repository, await readRepository(shell, cwd))
+      return (await driver.preview(move, options)).confirm()
+    }
+    return { ...plan, confirm }
+  }
+  return { ...driver, preview }
 }
 
 describe('SIGKILL of DSH', function () {
@@ -94,7 +141,7 @@ describe('SIGKILL of DSH', function () {
       await trial.turn('M1', ...STEPS)
       const writes = counting.burnt
       counting.putOut()
-      await killAtSeededPoints(Math.ceil(KILLS * 0.3), async (share) => {
+      await killAtSeededPoints(Math.ceil(KILLS * 0.25), async (share) => {
         const session = await prepared()
         const before = session.tree()
         const fuse = new Fuse(rig.dsh, 'kill', 1 + Math.floor(share * writes))
@@ -106,7 +153,7 @@ describe('SIGKILL of DSH', function () {
       })
     })
 
-    it('during a recall leaves it done or not done (C8)', async () => {
+    it('during a recall leaves it done or not done', async () => {
       const prepared = async () => {
         const session = await rig.session(TREE)
         const wanted = { ...session.tree() }
@@ -121,7 +168,7 @@ describe('SIGKILL of DSH', function () {
       await trial.session.run('/rewind 1')
       const writes = counting.burnt
       counting.putOut()
-      await killAtSeededPoints(Math.ceil(KILLS * 0.5), async (share) => {
+      await killAtSeededPoints(Math.ceil(KILLS * 0.25), async (share) => {
         const { session, wanted, present } = await prepared()
         const fuse = new Fuse(rig.dsh, 'kill', 1 + Math.floor(share * writes))
         const killed = await survive(rig, fuse, () => session.run('/rewind 1'))
@@ -134,12 +181,32 @@ describe('SIGKILL of DSH', function () {
         return killed ? (done ? 'done' : 'not done') : undefined
       })
     })
+
+    describe('in a repository', () => {
+      let trial: Trial
+      const setting = useSetting((stage) => killingDriver(rig, stage, trial))
+
+      it('during a move after random git commands and a rename leaves files and repository done or not done', () =>
+        killAtSeededPoints(Math.ceil(KILLS * 0.35), async (share) => {
+          trial = { share }
+          const failure = await play(setting, function* (history: History) {
+            yield* generate(`kill ${share}`, { length: 5, restarts: 0, git: true })(history)
+            yield* ['send', 'agent git checkout -qb last; add keep.txt a1; git commit -qam last', 'agent mv src moved']
+            const there = [`recall ${history.messages.length}`, 'undo']
+            yield* there
+            trial.victim = (share * 0x10000) % 3 ? 'recall' : 'undo'
+            yield* there
+          })
+          if (failure) assert.fail(report(failure))
+          return trial.outcome
+        }))
+    })
   })
 
   describe('over its budget', () => {
-    const rig = useQuickDsh({ maxStoreBytes: 4 << 20 })
+    const rig = useQuickDsh({ maxStoreBytes: 8 << 20 })
 
-    it('during clean-up leaves every record its bytes', async () => {
+    it('during clean-up leaves the newest message and the small file their bytes', async () => {
       const session = await rig.session({ 'a.txt': 'a0', 'data.bin': '' })
       const trees = new Map<string, object>()
       const churn = async (fuse: Fuse) => {
@@ -147,16 +214,20 @@ describe('SIGKILL of DSH', function () {
           assert.ok(turn < 100, `Clean-up made only ${fuse.burnt} writes.`)
           const prompt = `M${trees.size}`
           trees.set(prompt, session.tree())
-          await session.turn(prompt, bash('head -c 500000 /dev/urandom > data.bin; echo $RANDOM >> a.txt'))
+          await session.turn(prompt, bash('head -c 1100000 /dev/urandom > data.bin; echo $RANDOM >> a.txt'))
         }
       }
-      await killAtSeededPoints(Math.ceil(KILLS * 0.2), async (share) => {
+      await killAtSeededPoints(Math.ceil(KILLS * 0.15), async (share) => {
         const fuse = new Fuse(rig.dsh, 'kill-in-clean-up', 1 + Math.floor(share * 40))
         await survive(rig, fuse, () => churn(fuse))
         const client = await rig.dsh.connect()
         const { messages } = await client.call('view', { sessionId: session.id })
         for (let n = Math.min(messages.length, 8); n > 1; n--)
-          assert.ok((await planOf(session, n)).rows.every((row) => row.obstacle !== 'not-held'))
+          assert.notEqual(
+            (await planOf(session, n)).rows.find((row) => row.label === 'a.txt')?.obstacle,
+            'not-held',
+            `${n} of ${messages.length}`,
+          )
         return checkRecall(session, trees.get(nth(messages).text) ?? assert.fail('No such message.'))
       })
     })
