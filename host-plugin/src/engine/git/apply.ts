@@ -1,25 +1,23 @@
 import { mkdirSync } from 'node:fs'
 import { basename, dirname, resolve } from 'node:path'
-import { removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
+import { removeIfEmpty, removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { isInside } from '../../platform/paths.ts'
 import { messageOf, RewindError } from '../../protocol/errors.ts'
 import { type RepositoryChange, reverseChange } from './change.ts'
 import { differences, valuesMadeBy } from './compare.ts'
 import { GitFiles } from './git-files.ts'
-import { placeOf } from './group.ts'
+import { locationOf, placeOf } from './group.ts'
 import {
   discardObjects,
   findKeptRepository,
   keepObjects,
   keptRepositoryPath,
   openObjects,
-  removeIfEmpty,
   restoreObjects,
 } from './kept.ts'
 import { isGitDir } from './locate.ts'
 import { copyFolder, deleteFolder, moveFolder, syncTree, temporaryFolderOf } from './move-folder.ts'
 import { type Objects, tipsOf } from './objects.ts'
-import { locationOf } from './proposal.ts'
 import { readSmallFile, statOf } from './read.ts'
 import { isObjectId, readRefs } from './refs.ts'
 import { GitError } from './run.ts'
@@ -107,7 +105,7 @@ function checkPresent(write: RepositoryChange, context: ApplyContext): Repositor
   return write
 }
 
-async function change(write: RepositoryChange, context: ApplyContext): Promise<void> {
+async function changeInPlace(write: RepositoryChange, context: ApplyContext): Promise<void> {
   const { own, staying } = await prepareObjects(write, context)
   const displaced = await own.namedBy(write, 0, (hash) => context.content.read(hash))
   await keepObjects(own, write, { displaced, staying, quarantine: context.quarantine })
@@ -169,7 +167,7 @@ export async function applyRepositories(
       const [from, to] = placeOf(write)
       if (from === null) continue
       if (!isGitDir(from)) throw new RewindError('PLAN_STALE', from)
-      await (to === null ? takeAway(write, context) : change(write, context))
+      await (to === null ? takeAway(write, context) : changeInPlace(write, context))
       await removePointers(write, 0, context)
     }
     await swapFiles()

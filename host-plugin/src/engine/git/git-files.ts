@@ -1,12 +1,11 @@
 import { appendFileSync, linkSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createFile, removeFile, removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
+import { createFile, removeFile, removeIfEmpty, removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { codeOf } from '../../platform/errno.ts'
 import { fsPath, isInside } from '../../platform/paths.ts'
 import { realPath } from '../../platform/real-path.ts'
 import { RewindError } from '../../protocol/errors.ts'
-import { removeIfEmpty } from './kept.ts'
 import { LINK, statOf } from './read.ts'
 import { keyFor } from './state.ts'
 

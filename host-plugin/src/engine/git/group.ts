@@ -1,9 +1,10 @@
-import { join, relative } from 'node:path'
+import { dirname, join, relative, resolve } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
 import { isInside } from '../../platform/paths.ts'
 import type { Delta, RepositoryChange } from './change.ts'
-import { isGitDir } from './locate.ts'
+import { gitFoldersOf, isGitDir, workTreeAround } from './locate.ts'
 import { statOf } from './read.ts'
+import { isPointer, type Location } from './state.ts'
 
 /** One change to make, already reversed if it is to be taken back. */
 export interface RepositoryStep {
@@ -73,4 +74,18 @@ export function findRepository({ steps, identities, from }: Group, renames: Rena
   const found = [...candidates].find((path) => identities.has(identityAt(path) ?? ''))
   // Another repository in the same place, such as a copy, is judged by its refs and entries like any other change.
   return found ?? (from !== null && identityAt(from) ? from : undefined)
+}
+
+/** Where to read the repository that the changes are about, which now lies in `gitDir`. */
+export function locationOf(changes: readonly RepositoryChange[], gitDir: string, workspace: string): Location {
+  const main = changes.flatMap(({ checkouts = [] }) => checkouts).find(({ dir }) => dir === '')
+  const pointers = changes.flatMap(({ files = {} }) => Object.keys(files).filter(isPointer))
+  const known = [workTreeAround(workspace), dirname(gitDir), ...changes.map(({ root }) => root)].find(
+    (top) =>
+      top &&
+      (isInside(workspace, top) || top === workTreeAround(workspace)) &&
+      gitFoldersOf(top)?.checkoutDir === gitDir,
+  )
+  const tops = pointers.map((key) => dirname(resolve(gitDir, key)))
+  return { gitDir, workspace, main: main ? resolve(gitDir, main.top) : known, tops }
 }

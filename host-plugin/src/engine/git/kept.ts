@@ -1,15 +1,7 @@
-import {
-  closeSync,
-  createReadStream,
-  createWriteStream,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  writeFileSync,
-} from 'node:fs'
+import { closeSync, createReadStream, createWriteStream, mkdirSync, openSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { removeFile, removeTree, syncPaths } from '../../platform/durable.ts'
+import { removeFile, removeIfEmpty, syncPaths } from '../../platform/durable.ts'
 import { readAt } from '../../platform/io.ts'
 import { sha256 } from '../blobs/blobs.ts'
 import type { RepositoryChange } from './change.ts'
@@ -108,10 +100,6 @@ export function discardObjects(write: RepositoryChange, quarantine: string): voi
   const { bundle, pack, idx } = keptFiles(quarantine, write)
   for (const path of [bundle, idx, pack, pack.replace(/pack$/, 'rev')]) removeFile(path)
   for (const folder of [join(pack, '..'), join(pack, '..', '..'), quarantine]) removeIfEmpty(folder)
-}
-
-export function removeIfEmpty(folder: string): void {
-  if (statOf(folder)?.isDirectory() && readdirSync(folder).length === 0) removeTree(folder)
 }
 
 /** Copies from the quarantine into the repository whichever of these objects `git gc` has pruned. */

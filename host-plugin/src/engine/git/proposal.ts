@@ -1,18 +1,17 @@
-import { dirname, resolve } from 'node:path'
+import { dirname } from 'node:path'
 import { isInside } from '../../platform/paths.ts'
 import type { GitAction, GitLeft } from '../../protocol/git.ts'
 import { type Brought, broughtBy, findUnstoredFile } from './brought.ts'
 import { hashIn, type RepositoryChange } from './change.ts'
 import { differences, isEmpty } from './compare.ts'
-import { findRepository, type Group, identityAt, type Renames, renamed } from './group.ts'
+import { findRepository, type Group, identityAt, locationOf, type Renames, renamed } from './group.ts'
 import { findKeptRepository, openObjects } from './kept.ts'
-import { gitFoldersOf, workTreeAround } from './locate.ts'
 import { Merge, type Objection } from './merge.ts'
 import { commitsLeaving, findImpossible, findOutsideWorktrees, findPushed } from './objections.ts'
 import { type Objects, tipsOf } from './objects.ts'
 import { isUnreadable, statOf } from './read.ts'
 import { GitError } from './run.ts'
-import { isPointer, type Location, noValues, readState } from './state.ts'
+import { noValues, readState } from './state.ts'
 import { summarize } from './summary.ts'
 
 export interface ProposalContext {
@@ -39,20 +38,6 @@ export interface Proposal {
   readonly actions?: readonly GitAction[]
   /** Bytes that the write names and the content store may not have. */
   readonly contents?: readonly Buffer[]
-}
-
-/** Where to read the repository that the changes are about, which now lies in `gitDir`. */
-export function locationOf(changes: readonly RepositoryChange[], gitDir: string, workspace: string): Location {
-  const main = changes.flatMap(({ checkouts = [] }) => checkouts).find(({ dir }) => dir === '')
-  const pointers = changes.flatMap(({ files = {} }) => Object.keys(files).filter(isPointer))
-  const known = [workTreeAround(workspace), dirname(gitDir), ...changes.map(({ root }) => root)].find(
-    (top) =>
-      top &&
-      (isInside(workspace, top) || top === workTreeAround(workspace)) &&
-      gitFoldersOf(top)?.checkoutDir === gitDir,
-  )
-  const tops = pointers.map((key) => dirname(resolve(gitDir, key)))
-  return { gitDir, workspace, main: main ? resolve(gitDir, main.top) : known, tops }
 }
 
 /** `vacated` are the git folders that the same plan takes away. */
