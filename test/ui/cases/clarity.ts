@@ -29,6 +29,33 @@ export function clarityCases(shared: UiRig): void {
     assert.match((await session.turn('still here')).chat, /passkey/)
   })
 
+  it('leaves no empty branch after a switch back to what was recalled', async () => {
+    const { ui } = shared
+    const session = await newSession()
+    await session.turn('the one that stays')
+    await session.turn('there and back')
+    await session.run('/rewind 1')
+    const branch = ui.row(ui.sessions, 'Recalled: “there and back”')
+    await ui.press(branch, 'Switch to this try', ui.row(ui.preview, 'Switch to “there and back”'))
+    await ui.confirm()
+    await branch.waitFor({ state: 'detached' })
+    const [, ...rows] = await ui.rows(ui.sessions)
+    assert.match(rows.join('\n'), /^there and back.*\nthe one that stays/)
+  })
+
+  it('does not call another session’s work the user’s edit', async () => {
+    const { ui } = shared
+    const session = await newSession({ 'a.txt': 'a0\n' })
+    await session.turn('the first session', bash('echo a1 > a.txt'), say('Done.'))
+    const other = await rig.dsh.createSession(session.cwd)
+    await other.turn('the second session', bash('echo a2 > a.txt'), say('Done.'))
+    await ui.row(ui.sessions, 'the second session').waitFor()
+    await ui.run('DSH: Rewind to message…')
+    await ui.page.getByPlaceholder('Search messages').fill('the first session')
+    await ui.pick('the first session').click()
+    await ui.row(ui.preview, /^a\.txt.*conflict with another session/).waitFor()
+  })
+
   it('puts source first and build output in one row, under a message and in the preview', async () => {
     const { ui } = shared
     const session = await newSession({ '.gitignore': 'dist\n', 'src/a.js': 'a0\n', 'src/b.js': 'b0\n' })

@@ -71,6 +71,18 @@ export function partCases(shared: UiRig): void {
     assert.match((await session.turn('next')).chat, /fix and debug.*more work/)
   })
 
+  it('reverts one step from the palette', async () => {
+    const { ui } = shared
+    const session = await newSession()
+    await session.turn('undo a part', bash('echo 1 > one'), bash('echo 2 > two'), say('Done.'))
+    await ui.row(ui.sessions, '3 steps').waitFor()
+    await ui.run('DSH: Revert changes of a message…')
+    await ui.pick('undo a part').click()
+    await ui.pick('echo 1').click()
+    await ui.confirm()
+    assert.deepEqual(session.texts(), { two: '2\n' })
+  })
+
   it('resolves a conflict in the merge editor, with the clean hunk taken, and writes it with the recall', async () => {
     const { ui } = shared
     const session = await newSession({ 'a.txt': lines() })
