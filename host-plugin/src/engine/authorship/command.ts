@@ -11,7 +11,8 @@ const MAX_CHARS = 20_000
 const MAX_WORDS = 200
 /** Stands in a word for a variable or a substitution, whose value only the shell knows. */
 const UNKNOWN = '\0'
-const DEVICES = /^\/(dev|proc|sys)(\/|$)/
+/** `/dev/shm` is an ordinary folder. */
+const DEVICES = /^\/(dev(?!\/shm(\/|$))|proc|sys)(\/|$)/
 const HEREDOC = /(?<!<)<<-?\s*["'\\]?([\w.-]+)/
 const WRITING_GIT = /\b(git|gh|glab|jj)\b(?! +(status|diff|log|show|grep|blame|ls-files|rev-parse)\b)/
 const REDIRECTS = new Set(['>', '>>', '>|', '&>', '&>>', '>&'])

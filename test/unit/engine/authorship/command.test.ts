@@ -50,6 +50,12 @@ describe('the paths that a command names', () => {
     assert.deepEqual([...written].map((path) => relative(cwd, path)).sort(), ['a', 'b', join('b', 'r1'), ...'cdefgh'])
   })
 
+  if (process.platform === 'linux') {
+    it('include files in /dev/shm, and no device', () => {
+      assert.deepEqual([...read('echo > /dev/shm/no-such 2> /dev/stderr').targets], [realPath('/dev/shm/no-such')])
+    })
+  }
+
   it('follow ~ and $HOME', () => {
     const expected = ['no-such-1', 'no-such-2'].map((name) => realPath(join(homedir(), name)))
     assert.deepEqual([...read('rm ~/no-such-1 "$HOME/no-such-2"').named], expected)
