@@ -78,7 +78,9 @@ export class ActivityBoard {
     return (writes) => {
       const done = { ...activity, to: Date.now(), writes }
       this.own = this.own.map((other) => (other === activity ? done : other))
-      this.post(done)
+      // Until a window's end is posted, other processes only doubt more, so the agent need not wait for it.
+      if (kind === 'window') setImmediate(() => this.post(done))
+      else this.post(done)
     }
   }
 

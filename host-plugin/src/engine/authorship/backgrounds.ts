@@ -113,6 +113,7 @@ export class Backgrounds {
       if (this.#hasJob(window) || background.strays.length > 0) continue
       this.#all = this.#all.filter((other) => other !== background)
       workspace.close(window)
+      workspace.afterClose(window)
       this.#onEnd(workspace, window)
     }
   }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join, matchesGlob, resolve } from 'node:path'
 import { type ParseEntry, parse } from 'shell-quote'
@@ -54,11 +55,13 @@ export class CommandPaths {
   /** It mentions git, and not just to read. */
   runsGit = false
   #words = 0
+  readonly #realFolders = new Map<string, string>()
 
   add(command: Command): void {
     this.isKnown = true
     this.runsGit ||= WRITING_GIT.test(command.text)
     this.#words = 0
+    this.#realFolders.clear()
     this.#read(command)
   }
 
@@ -106,7 +109,7 @@ export class CommandPaths {
       const path = this.#words++ < MAX_WORDS ? place(folder, word) : undefined
       if (path === undefined || DEVICES.test(path)) return []
       try {
-        const [parent, name] = [realPath(dirname(path)), basename(path)]
+        const [parent, name] = [this.#realFolder(dirname(path)), basename(path)]
         const names = /[*?]/.test(name) ? listNames(parent).filter((each) => matchesGlob(each, name)) : [name]
         this.#words += names.length
         const paths = names.slice(0, MAX_WORDS).map((each) => join(parent, each))
@@ -118,6 +121,16 @@ export class CommandPaths {
         return []
       }
     })
+  }
+
+  /** The command waits for this, and `realPath` is slow where nothing exists, as with most words that are no paths. */
+  #realFolder(folder: string): string {
+    const above = dirname(folder)
+    const real =
+      this.#realFolders.get(folder) ??
+      (above === folder || existsSync(folder) ? realPath(folder) : join(this.#realFolder(above), basename(folder)))
+    this.#realFolders.set(folder, real)
+    return real
   }
 }
 

@@ -20,17 +20,26 @@ interface Parts {
 export class Repositories {
   readonly #parts: Parts
   #seenAt = 0
+  /** The windows that were open at the last look. */
+  #watched: readonly Window[] = []
 
   constructor(parts: Parts) {
     this.#parts = parts
   }
 
-  /** Credits the open windows with what has happened since the last look. */
+  /** Has the looks count for a window that has just opened, up to the first one after its close. */
+  watch(window: Window): void {
+    this.#watched = [...this.#watched, window]
+  }
+
+  /** Credits the windows that have been open since the last look with what has happened since. */
   look(): void {
     const windows = this.#parts.windows()
-    if (!windows.every(isOpen)) this.lookAfterScan()
-    if (windows.some(isOpen)) this.#record(this.take(), windows.filter(isOpen), this.#seenAt)
+    const watched = this.#watched.filter((window) => windows.includes(window))
+    if (watched.length < windows.length) this.lookAfterScan()
+    if (watched.length > 0) this.#record(this.take(), watched, this.#seenAt)
     else this.skip()
+    this.#watched = watched.filter(isOpen)
     this.#seenAt = Date.now()
   }
 

@@ -195,6 +195,7 @@ export class Windows {
   async #finish(workspace: Workspace, window: Window, hasJob: boolean): Promise<void> {
     // The window's answer goes out first: nothing below is for the agent to wait for.
     await nextTurn()
+    workspace.afterClose(window)
     try {
       await this.#backgrounds.look({ workspace, site: window, call: window, hasJob })
     } catch (error) {

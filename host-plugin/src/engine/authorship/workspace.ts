@@ -97,6 +97,7 @@ export class Workspace {
     }
     this.#parts.ledgers.add(session, { type: 'open', id: window.id, time: Date.now(), anchor, tool })
     this.windows = [...this.windows, window]
+    this.repositories.watch(window)
     return window
   }
 
@@ -112,17 +113,15 @@ export class Workspace {
     this.#named.watch(window, uncovered)
   }
 
-  /** Looks at once at what cannot be dated, so that the user's next commit, say, is not taken for the window's. */
+  /** Notes the time. The named files cannot be dated, so they are looked at now. `afterClose` is to follow at once. */
   close(window: Window): void {
-    const closedAt = this.baseline.now()
-    try {
-      this.#lookAtNamed(this.#named.pathsOf(window))
-      this.repositories.look()
-    } catch (error) {
-      window.isFaulty = true
-      this.#parts.onError(error)
-    }
-    window.closedAt = closedAt
+    window.closedAt = this.baseline.now()
+    this.#lookFor(window, () => this.#lookAtNamed(this.#named.pathsOf(window)))
+  }
+
+  /** Nor can a repository's change be dated, and the user's next commit must not be taken for the window's. */
+  afterClose(window: Window): void {
+    this.#lookFor(window, () => this.repositories.look())
   }
 
   /** Scans after a window that has closed, and writes its last record. */
@@ -187,6 +186,15 @@ export class Workspace {
     for (const window of this.windows) for (const path of this.baseline.blindSpots) window.blind.add(path)
     findings.write(ledgers, finished)
     for (const path of paths) this.#correctSuspects(path)
+  }
+
+  #lookFor(window: Window, look: () => void): void {
+    try {
+      look()
+    } catch (error) {
+      window.isFaulty = true
+      this.#parts.onError(error)
+    }
   }
 
   #see(seen: Seen): void {
