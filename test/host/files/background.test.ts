@@ -83,6 +83,18 @@ describe('what the agent starts', () => {
     await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
   })
 
+  it("lists as uncertain for either step what a subagent or the same message's next step may have written", async () => {
+    const session = await rig.session()
+    const gate = new Gate()
+    subagents(session, { 'the-task': [bash(gate.wait)] })
+    const overlapping = () => gate.reached().then(() => bash('name=a.txt; printf a > $name'))
+    await session.turn('M1', subagent('the-task', true), overlapping)
+    await (await rig.dsh.connect()).call('stop', { sessionId: session.id })
+    for (const step of ['1.1', '1.2'])
+      assert.match(await session.run(`/rewind plan revert ${step}`), /a\.txt.*Coverage: partial/s)
+    assert.deepEqual(summary(await recall(session)), ['a.txt remove', 'full'])
+  })
+
   it("reverts a workflow's agents, and spares what the user edits while they think", async () => {
     const session = await rig.session()
     const thinking = async () => {

@@ -49,6 +49,21 @@ describe('coverage', () => {
     ])
   })
 
+  it('names a subagent of another process that failed after it had begun', async () => {
+    const session = await rig.session()
+    await session.turn('M1', call('spawn_teammate'))
+    assert.deepEqual(summary(await planOf(session)), ['none unrecorded'])
+  })
+
+  it("names a subagent's command in another folder", async () => {
+    const worktree = workspace()
+    const session = await rig.session({ worktree: { link: worktree } })
+    subagents(session, { 'the-task': [bash('name=a.txt; printf a > $name')] })
+    await session.turn('M1', subagent('the-task', false))
+    assert.deepEqual(Object.keys(readTree(worktree)), ['a.txt'])
+    assert.deepEqual(summary(await planOf(session)), ['none unrecorded'])
+  })
+
   it('names the calls from before the plugin was installed', async () => {
     await rig.dsh.restart({ plugin: false })
     const session = await rig.session({ 'a.txt': 'a0' })

@@ -1,9 +1,10 @@
-import { rmSync, writeFileSync } from 'node:fs'
+import { existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '../../../host-plugin/src/plugin/dsh/types.ts'
 
 export const name = 'files-test-plugin'
-export const inject = ['tools', 'fs']
+export const inject = ['tools', 'fs', 'agents', 'subagents']
 
 const DONE = { schema: { type: 'string' as const }, render: () => [{ type: 'text' as const, text: 'Done.' }] }
 
@@ -56,4 +57,35 @@ export function apply(ctx: Context, { remote = false } = {}): void {
     output: DONE,
     execute: async () => 'Done.',
   })
+
+  // A subagent of another process, which fails after it has begun.
+  ctx.subagents.registerProvider({
+    name: 'elsewhere',
+    capabilities: { outputSchema: false, depthLimit: false, toolFilter: false, persona: false },
+    inheritsParentContext: false,
+    start: async () => ({
+      id: crypto.randomUUID() as never,
+      localAgent: undefined,
+      result: Promise.resolve({ output: [], stopReason: 'error' }),
+      dispose: async () => {},
+    }),
+  })
+  ctx.tools.register({
+    name: 'spawn_teammate',
+    description: 'Runs a subagent in another process.',
+    parameters,
+    output: DONE,
+    async execute(_, { agent, signal }) {
+      const run = await ctx.subagents.start('elsewhere', { prompt: [], parent: agent as never, signal })
+      throw new Error((await run.result).stopReason)
+    },
+  })
+
+  // A subagent works where the workspace's link `worktree` leads, if there is one.
+  const { create } = ctx.agents
+  ctx.agents.create = function (options) {
+    const link = join(options.meta?.cwd ?? '', 'worktree')
+    const isMoved = options.meta?.origin === 'subagent' && existsSync(link)
+    return create.call(this, isMoved ? { ...options, meta: { ...options.meta, cwd: realpathSync(link) } } : options)
+  }
 }

@@ -51,14 +51,14 @@ function provenBackground(difference: Difference, { windows, hasOpen, isAppend }
   if (after.kind !== 'file') return undefined
   return windows.findLast((background) => {
     if (isCall(background)) return false
-    // Such a call may have written the file too. It then leaves more than an append, or says so in its command.
     const calls = windows.filter((call) => isCall(call) && call.anchor !== background.anchor)
     if (calls.some(({ command }) => command.targets.has(path))) return false
     const isInCall = callsAt(changedAt, calls).length > 0
-    const isRepeated = background.command.repeated.has(path)
-    const isRedirected = isRepeated || (!isInCall && background.unwritten.has(path))
+    const isRedirected = background.command.repeated.has(path) || (!isInCall && background.unwritten.has(path))
     if (isRedirected && !isInCall && !calls.some(({ command }) => command.named.has(path))) return true
-    return (isRedirected || hasOpen(background, path)) && (calls.length === 0 || isAppend(difference))
+    // A call or a later job may have written the file too, as a migration does a server's database.
+    const isAlone = calls.length === 0 && latestBackground(windows) === background
+    return (isRedirected || hasOpen(background, path)) && (isAlone || isAppend(difference))
   })
 }
 

@@ -157,7 +157,7 @@ export class Backgrounds {
     for (const paths of ['named', 'written', 'targets', 'repeated'] as const)
       for (const path of call.command[paths]) window.command[paths].add(path)
     for (const [path, time] of call.unwritten) window.unwritten.set(path, time)
-    workspace.watch(window, call.command.targets)
+    workspace.watch(window, call.command.written)
     return background
   }
 

@@ -27,9 +27,9 @@ const READERS = words(`cat head tail less grep egrep rg ls wc stat file diff cmp
   readlink realpath for get-content get-childitem select-string`)
 const COPIERS = words('cp mv ln install copy-item move-item')
 /** These change each file that they are given. */
-const WRITERS = words(`rm rmdir unlink mv touch mkdir chmod truncate
+const WRITERS = words(`rm rmdir unlink mv touch mkdir chmod truncate patch
   remove-item move-item rename-item new-item set-content add-content out-file`)
-const EDITS_IN_PLACE = /^(g?sed|perl)( .*)? -[a-zA-Z]*i|^g?sed .*--in-place| --(write|fix)( |$)/
+const EDITS_IN_PLACE = /^(g?sed|perl)( .*)? -[alnprsEz0]*i|^g?sed .*--in-place| --(write|fix)( |$)/
 const OUTPUT_OPTION = /^(-[oO]|--out(put|file)?)$/
 const OUTPUT_ASSIGNMENT = /^(--out(put|file)?|of)=/
 

@@ -104,7 +104,7 @@ export class Windows {
     const { workspace, window } = this.#opened(id)
     window.command.add(command)
     for (const path of window.command.targets) window.unwritten.set(path, changeTimeOf(path))
-    workspace.watch(window, [...window.command.targets, ...window.command.named])
+    workspace.watch(window, window.command.named)
   }
 
   /** Notes the time and returns; the scan follows. `hasJob` says that the call left one of DSH's jobs running. */

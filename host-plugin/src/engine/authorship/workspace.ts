@@ -236,12 +236,9 @@ export class Workspace {
 
   /** A command also names files that it only reads, such as a log or another program's file in `/tmp`. */
   #mayBeOthers(difference: Difference, { command }: Window): boolean {
-    const { path, before } = difference
-    if (
-      command.written.has(path) ||
-      (before.kind === 'absent' && [...command.written].some((each) => isInside(path, each)))
-    )
-      return false
+    const { path, before, after } = difference
+    const isWritten = (each: string): boolean => each === path || (after.kind === 'folder' && isInside(path, each))
+    if ([...command.written].some(isWritten)) return false
     return !isInside(this.root, path) || (before.kind === 'file' && grows(difference))
   }
 

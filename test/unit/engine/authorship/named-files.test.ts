@@ -80,6 +80,14 @@ if (process.platform === 'linux') {
       assert.deepEqual(desk.texts(), { 'node_modules/p/index.js': '0\n' })
     })
 
+    it('is uncertain where a job says that it changes it, and does so after its call', async () => {
+      const [desk, outside] = [await open(), workspace({ 'a.conf': 'a0' })]
+      await (await openFor(desk, `make; sed -i s/0/1/ ${outside}/a.conf`))(true)
+      writeFileSync(join(outside, 'a.conf'), 'a1')
+      await desk.engine.jobsEnded(desk.agent.ref.id)
+      assert.deepEqual(actions(await desk.agent.plan()), ['uncertain (left)', 'partial'])
+    })
+
     it('is watched for as long as the job that writes to it runs', async () => {
       const [desk, outside] = [await open(), workspace()]
       await (await openFor(desk, `serve > ${outside}/dev.log`))(true)

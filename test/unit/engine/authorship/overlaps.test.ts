@@ -75,6 +75,11 @@ describe('a change while several steps are at work', () => {
         appendFileSync(desk.path('out.txt'), 'a request\n')
         await closeMigration()
         assert.deepEqual(outline(await desk.agent.plan(1)), ['dev.db restore', 'full'])
+
+        await desk.agent.send()
+        await (await openFor(desk, 'npm run seed'))(true)
+        writeFileSync(desk.path('dev.db'), 'rows in both of the tables')
+        assert.deepEqual(outline(await desk.agent.plan(2)), ['dev.db uncertain (left)', 'partial'])
       } finally {
         server.stdin.end()
       }
