@@ -1,11 +1,11 @@
 import type { PlanRow } from '../../host-plugin/src/protocol/index.ts'
 import { aimsFor, leftPaths, otherNames } from './aim.ts'
 import { goalOf } from './goal.ts'
-import { type Event, type History, pathTo } from './history.ts'
+import type { Event, History } from './history.ts'
+import { checkNothingLost } from './loss.ts'
 import { assertSameRepository, checkRepository, differingKeys } from './repository.ts'
 import { type Count, Fault, leftRows, type Result, renamedPaths } from './result.ts'
 import {
-  allLines,
   areNested,
   describeEntry,
   differingPaths,
@@ -39,38 +39,6 @@ function checkPreview({ tree: present }: History, { preview, tree }: Result): vo
   }
   const [left] = leftRows(preview)
   if (left && preview.coverage.verdict === 'full') throw new Fault('full with a row left', left.label)
-}
-
-function checkNothingLost(history: History, { move, tree, quarantined, offered }: Result, count: Count): void {
-  const texts = new Set([...quarantined, ...[...tree.values()].map(({ text }) => text)])
-  for (const [path, { kind, text }] of history.tree)
-    if (kind !== 'folder' && !texts.has(text)) throw new Fault('displaced bytes lost', path)
-  if (move.path) return
-
-  // A line of the user's that was wiped out by a step now taken back must be somewhere. It is exempt if the user took
-  // it out too, or a step that stays did, whose own recall must bring it back. So is one that the agent took from git.
-  const held = new Set([
-    ...allLines(tree.values()),
-    ...offered,
-    // A switch or an undo need not offer again what the user has left behind once.
-    ...(move.operation ? history.events.flatMap((event) => event.offered ?? []) : []),
-    ...quarantined.flatMap((text) => text.match(/u\d+/g) ?? []),
-  ])
-  const removed = ({ before, after, changed }: Event) =>
-    changed.flatMap((path) => less(before.get(path)?.lines, after.get(path)?.lines))
-  const staying = pathTo(move.head).filter((node) => !move.left.includes(node))
-  const exempt = history.events.filter(({ actor, step }) => actor === 'user' || staying.includes(step)).flatMap(removed)
-  // Where a switch has left another branch's version, the step's change is not on the disk to be taken back.
-  for (const path of history.owed.keys())
-    exempt.push(...history.events.flatMap(({ before }) => before.get(path)?.lines ?? []))
-  const checkedOut = history.events.flatMap(({ step, written }) => (step ? [...written] : []))
-  for (const event of history.events.filter(({ step }) => move.left.includes(step))) {
-    const destroyed = less(removed(event), [...allLines(event.after.values()), ...exempt, ...checkedOut])
-    for (const line of destroyed.filter((each) => /^u\d+$/.test(each))) {
-      count('destroyed lines')
-      if (!held.has(line)) throw new Fault("user's text lost", `${line}, which ${event.step.key} destroyed`)
-    }
-  }
 }
 
 /** A move that only takes back the one before it must give the very same disk, whatever that one left. */
@@ -125,7 +93,13 @@ function checkGoal(history: History, result: Result, count: Count): void {
     const staying = move.path ? [...present].flatMap(([other, { kind }]) => (kind === 'folder' ? [] : other)) : []
     const isHindered = [...owed, ...less([...left, ...staying], [path])].some((other) => areNested(other, path))
     const needless = isGrownByUser(history, path) ? /conflict|gap|rescue/ : /conflict|gap|rescue|uncertain/
-    if (needless.test(action) && !isHindered && goals.every(({ clear }) => clear))
+    // Rewind leaves it to the user to sort out a file that a revert wrote under its new name.
+    const isRevertedElsewhere =
+      names.length > 1 &&
+      history.events.some(
+        (event) => event.move?.kind === 'revert' && names.some((name) => event.changed.includes(name)),
+      )
+    if (needless.test(action) && !isHindered && !isRevertedElsewhere && goals.every(({ clear }) => clear))
       throw new Fault(`needless ${action}`, path)
   }
   if (left.length === 0 && preview.units.every(({ ticked }) => ticked) && preview.coverage.verdict !== 'full')
