@@ -26,6 +26,14 @@ function withoutHunk({ events }: History, { place, left, path, hunk }: Move): Pl
   return { ...place, tree: new Map(after).set(path, entry), time: time + 1 }
 }
 
+/** The paths that the agent changed as it changed the repository, but for those in which it typed a line. */
+function writtenByGit(events: readonly Event[]): string[] {
+  const ranGit = events.filter(({ step, repositories }) => step && differingKeys(...repositories).length > 0)
+  const isTyped = ({ after, written }: Event, path: string) =>
+    after.get(path)?.lines.some((line) => /^a\d+$/.test(line) && written.has(line))
+  return ranGit.flatMap((event) => event.changed.filter((path) => !isTyped(event, path)))
+}
+
 function revertAims(names: readonly string[], history: History, move: Move): Aim[] {
   const isReverted = ({ step, changed }: Event) =>
     move.left.includes(step) && names.some((name) => changed.includes(name))
@@ -48,12 +56,18 @@ function revertAims(names: readonly string[], history: History, move: Move): Aim
 /** What a move may aim at for a path and its other names. Any one will do. None, where no snapshot tells. */
 export function aimsFor(names: readonly string[], history: History, move: Move): Aim[] {
   const { kind, place } = move
+  // What git wrote belongs with the commit that is checked out, which may now be the user's choice.
+  const since = history.events.slice(place.time)
+  const hasCheckedOut = since.some(
+    ({ actor, repositories }) => actor === 'user' && differingKeys(...repositories).includes('HEAD'),
+  )
+  if (hasCheckedOut && writtenByGit(since).includes(names[0])) return []
   if (kind === 'revert') return revertAims(names, history, move)
   const owed = place.owed.get(names[0])
   const isInDoubt = names.some((name) => place.owed.has(name) || history.owed.has(name))
   if (owed === 'unknown' || (isInDoubt && (kind === 'recall' || names.length > 1))) return []
   // A revert of a whole turn takes back its steps together, so no snapshot shows the earlier ones reverted alone.
-  const isInRevertedTurn = history.events.slice(place.time).some(({ move: later }) => {
+  const isInRevertedTurn = since.some(({ move: later }) => {
     const steps =
       later?.kind === 'revert'
         ? history.events.filter(({ step, changed }) => later.left.includes(step) && changed.includes(names[0]))
@@ -76,11 +90,7 @@ export function leftPaths({ events }: History, { move, preview, tree }: Result):
   const renames = renamedPaths(preview, false)
   const renamed = pathsOf(move.place.tree, tree).filter((path) => renames.some((folder) => isUnder(folder, path)))
   const left = [...leftRows(preview).map(({ label }) => label), ...renamed]
-  if (!isGitLeft(preview)) return left
-  const ranGit = events.filter(({ step, repositories }) => step && differingKeys(...repositories).length > 0)
-  const isTyped = ({ after, written }: Event, path: string) =>
-    after.get(path)?.lines.some((line) => /^a\d+$/.test(line) && written.has(line))
-  return [...left, '.git', ...ranGit.flatMap((event) => event.changed.filter((path) => !isTyped(event, path)))]
+  return isGitLeft(preview) ? [...left, '.git', ...writtenByGit(events)] : left
 }
 
 /** What the branch that a move arrives on is owed. */

@@ -1,13 +1,13 @@
 import { type Event, type History, pathTo } from './history.ts'
 import { differingKeys } from './repository.ts'
-import { type Count, Fault, isGitLeft, type Result } from './result.ts'
+import { type Count, Fault, type Result } from './result.ts'
 import { allLines, less } from './snapshot.ts'
 
 const removedFrom = ({ before, after }: Event, path: string) => less(before.get(path)?.lines, after.get(path)?.lines)
 const removedBy = (event: Event): string[] => event.changed.flatMap((path) => removedFrom(event, path))
 
 /** The lines that are not this move's to bring back. */
-function exemptLines({ events, owed }: History, { move, preview }: Result): string[] {
+function exemptLines({ events, owed }: History, { move }: Result): string[] {
   const staying = pathTo(move.head).filter((node) => !move.left.includes(node))
   return events.flatMap((event) => {
     const { actor, step, changed, repositories } = event
@@ -15,13 +15,11 @@ function exemptLines({ events, owed }: History, { move, preview }: Result): stri
     if (actor === 'user' || staying.includes(step)) return removedBy(event)
     // A switch or an undo need not offer again what the user has left behind once.
     if (!step) return move.operation ? event.offered : []
-    // Git still has what a checkout replaced in a clean file, and the checkout stays.
-    const staysWithGit = (path: string) =>
-      (isGitLeft(preview) || owed.has('.git')) &&
-      differingKeys(...repositories).length > 0 &&
-      !repositories[0]?.status.some((line) => line.endsWith(path))
+    // Git still has what it replaced in a clean file. Whether that must come back is for the goal to say.
+    const isInGit = (path: string) =>
+      differingKeys(...repositories).length > 0 && !repositories[0]?.status.some((line) => line.endsWith(path))
     // Where a switch has left another branch's version, this step's change is not on the disk.
-    const paths = changed.filter((path) => owed.has(path) || staysWithGit(path))
+    const paths = changed.filter((path) => owed.has(path) || isInGit(path))
     // A line of the user's that first shows in a step was fetched from git.
     return [...paths.flatMap((path) => removedFrom(event, path)), ...event.written]
   })
