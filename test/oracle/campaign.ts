@@ -36,13 +36,16 @@ export async function shrink(setting: Setting, failure: Failure): Promise<Failur
     lines.with(at, lines[at].replace(/^(agent|user) .*?; /, '$1 ')),
     lines.with(at, lines[at].replace(/; [^;]*$/, '')),
   ]
-  for (let at = failure.lines.length - 1; at >= 0; at--) {
-    for (const lines of simpler(failure.lines, at).filter((each) => `${each}` !== `${failure.lines}`)) {
+  let best = failure
+  for (let at = best.lines.length - 1; at >= 0; at = Math.min(at, best.lines.length) - 1) {
+    for (const lines of simpler(best.lines, at).filter((each) => `${each}` !== `${best.lines}`)) {
       const smaller = await play(setting, () => lines)
-      if (smaller?.rule === failure.rule) return shrink(setting, smaller)
+      if (smaller?.rule !== failure.rule) continue
+      best = smaller
+      break
     }
   }
-  return failure
+  return best === failure ? best : shrink(setting, best)
 }
 
 export const report = ({ message, trace }: Failure): string =>
