@@ -58,6 +58,11 @@ export class History {
     return this.events.filter((event): event is Event<ChangeRecord> => event.entry.type === 'record')
   }
 
+  /** The operations among the events from `start` up to `end`. */
+  operations(start: number, end?: number): Operation[] {
+    return this.events.slice(start, end).flatMap(({ entry }) => (entry.type === 'operation' ? entry : []))
+  }
+
   changesOf(record: ChangeRecord): TrackedChange[] {
     const amended = this.amendments.get(record.id)
     return record.changes.map((change, index) => {

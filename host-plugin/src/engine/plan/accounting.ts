@@ -1,8 +1,8 @@
 import { type PlanOptions, sameState, type Unit } from '../../protocol/index.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
 import { type Flip, netFlips, type Pending, type PendingChanges, type PendingPath } from '../ledger/records.ts'
+import { mapPending } from './owed.ts'
 import type { Chain } from './renames.ts'
-import { mapPending } from './selection.ts'
 import { resultOf, type TreePlan } from './writes.ts'
 
 interface Planned {

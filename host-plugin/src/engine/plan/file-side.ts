@@ -14,18 +14,9 @@ import type { History } from '../ledger/history.ts'
 import type { Operation, PendingChanges } from '../ledger/records.ts'
 import { narrowToHunk } from './hunks.ts'
 import { netChanges } from './net-changes.ts'
+import { NOTHING, owedBefore, owedDespite, stillOwed, thenOwed } from './owed.ts'
 import { type FilePlan, type PlanContext, planFiles } from './planner.ts'
-import {
-  type ChangeSelection,
-  driftedPaths,
-  mapPending,
-  NOTHING,
-  namedPaths,
-  owedBefore,
-  selectChanges,
-  thenOwed,
-  withLaterWork,
-} from './selection.ts'
+import { type ChangeSelection, driftedPaths, namedPaths, selectChanges, withLaterWork } from './selection.ts'
 import { coverageOf, unique, unproven } from './verdict.ts'
 import { digestOf, notesOf, rowsOf, type ViewContext, whoseVersions } from './view.ts'
 import { shownPlans } from './writes.ts'
@@ -97,14 +88,14 @@ function pendingFor(selection: ChangeSelection, { history, root, present }: File
 /** What the branch that the move ends on is still owed. */
 function owedAfter(
   { reach: { kind, before }, options }: FileRequest,
+  pending: PendingChanges,
   plan: FilePlan,
   history: History,
 ): PendingChanges {
   if (kind === 'switch') return plan.left
   if (kind === 'undo') return thenOwed(history, plan.left, owedBefore(history, before))
-  if (kind === 'recall' && options.scope !== 'files') return NOTHING
-  const flipped = new Set(plan.recorded.flips.map(([id]) => id))
-  return mapPending(owedBefore(history), (list) => list.filter(({ flips }) => !flips.some(([id]) => flipped.has(id))))
+  if (kind !== 'recall' || options.scope === 'files') return owedDespite(history, plan.recorded.flips)
+  return stillOwed(options.scope === 'chat' ? pending : plan.left)
 }
 
 /** The row of a unit that the user merely unticked says what it would do, which the model must not take for a task. */
@@ -154,7 +145,7 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
       coverage = { verdict: 'none', reasons: [{ kind: 'chat-only', subjects: disagreeing, tools: [] }] }
   }
   const keepsConversation = options.scope === 'files' || selection.kind === 'revert'
-  const owed = owedAfter(request, plan, history)
+  const owed = owedAfter(request, pending, plan, history)
   return {
     view: {
       digest: digestOf(plan),

@@ -10,6 +10,10 @@ function isInsertion({ start, end }: Edit): boolean {
   return start === end
 }
 
+function addsLines({ start, end, lines }: Edit): boolean {
+  return lines.length > end - start
+}
+
 function endsOpen({ lines }: Edit): boolean {
   return !/[\r\n]$/.test(lines.at(-1) ?? '\n')
 }
@@ -21,7 +25,7 @@ function overlap(first: Edit, second: Edit): boolean {
   if ((isInsertion(first) && isInsertion(second)) || endsOpen(first)) return true
   // Both sides may have put back the same line, which would then stand twice.
   const inFirst = new Set(first.lines)
-  return [first, second].some(isInsertion) && second.lines.some((line) => inFirst.has(line) && line.trim() !== '')
+  return [first, second].some(addsLines) && second.lines.some((line) => inFirst.has(line) && line.trim() !== '')
 }
 
 /** Whether `whole` does all that `part` does, as when the user has already undone some of a change by hand. */

@@ -119,20 +119,22 @@ export class Renames {
       return chain?.from !== chain?.to
     }
     const made = [...this.folders].map(([path, after]) => ({ path, before: ABSENT, after }))
-    const carried = [...groups.keys()].filter(isCarried).flatMap((path): Write[] => {
-      const { chain, rest } = this.chainOf(path) as { chain: Chain; rest: string }
-      const source = chain.from + rest
-      const known = this.changesAt(source)[0]?.before ?? this.changesAt(path).at(-1)?.after ?? ABSENT
-      // Only a file that was touched since is read, as a rename may carry a great many.
-      const recordedAt = history.event(groups.get(path)?.[0]?.source ?? '')?.began ?? 0
-      const isUntouched = !tree.plans.has(path) && (this.present.stat(path)?.ctimeMs ?? recordedAt) < recordedAt
-      const before = isUntouched ? known : this.present.look(path)
-      const sides = [
-        this.byPath.has(chain.from) ? { path: source, before, after: ABSENT } : [],
-        this.byPath.has(chain.to) ? { path, before: ABSENT, after: tree.writes.get(path)?.after ?? before } : [],
-      ]
-      return sides.flat().filter((write) => !sameState(write.before, write.after))
-    })
+    const carried = [...new Set([...groups.keys(), ...tree.writes.keys()])]
+      .filter(isCarried)
+      .flatMap((path): Write[] => {
+        const { chain, rest } = this.chainOf(path) as { chain: Chain; rest: string }
+        const source = chain.from + rest
+        const known = this.changesAt(source)[0]?.before ?? this.changesAt(path).at(-1)?.after ?? ABSENT
+        // Only a file that was touched since is read, as a rename may carry a great many.
+        const recordedAt = history.event(groups.get(path)?.[0]?.source ?? '')?.began ?? 0
+        const isUntouched = !tree.plans.has(path) && (this.present.stat(path)?.ctimeMs ?? recordedAt) < recordedAt
+        const before = isUntouched ? known : this.present.look(path)
+        const sides = [
+          this.byPath.has(chain.from) ? { path: source, before, after: ABSENT } : [],
+          this.byPath.has(chain.to) ? { path, before: ABSENT, after: tree.writes.get(path)?.after ?? before } : [],
+        ]
+        return sides.flat().filter((write) => !sameState(write.before, write.after))
+      })
     return [...made, ...carried, ...writes.filter(({ path }) => !isCarried(path))]
   }
 

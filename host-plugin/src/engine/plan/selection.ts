@@ -7,14 +7,14 @@ import {
   type Change,
   changesIn,
   netFlips,
-  type Operation,
   type Pending,
   type PendingChanges,
   type PendingPath,
   type RecordedRepositoryChange,
 } from '../ledger/records.ts'
 import { followingRenames, RENAMES } from './later-renames.ts'
-import { type Kind, type Stretch, wayBack } from './way-back.ts'
+import { NOTHING, owedBefore, thenOwed } from './owed.ts'
+import { type Kind, outside, type Stretch, wayBack } from './way-back.ts'
 
 /** What a move asks of the files, in the ledger's terms. */
 export interface ChangeSelection {
@@ -32,8 +32,6 @@ export interface ChangeSelection {
   /** Limits a revert of one file to the hunk at this line of the file as the selected changes left it. */
   readonly line?: number
 }
-
-export const NOTHING: PendingChanges = { paths: [], renames: [], repositories: [] }
 
 function pathChanges(history: History): Kind<Change> {
   return {
@@ -69,14 +67,10 @@ function renamesInOrder(history: History, renames: PendingChanges['renames']): P
   return renames.toSorted((a, b) => b.order - a.order || (places.get(b) ?? 0) - (places.get(a) ?? 0))
 }
 
-function operationsOf(history: History, start: number, end?: number): Operation[] {
-  return history.events.slice(start, end).flatMap(({ entry }) => (entry.type === 'operation' ? entry : []))
-}
-
 /** A record knows a file by its metadata alone when the store has no room. An operation that moved it has its hash. */
 function withLearntHashes(history: History, start: number, paths: PendingPath[]): PendingPath[] {
   if (!paths.some(({ change }) => change?.before.kind === 'unheld')) return paths
-  const learnt = operationsOf(history, start).flatMap(({ writes }) => writes.filter(({ knownAs }) => knownAs))
+  const learnt = history.operations(start).flatMap(({ writes }) => writes.filter(({ knownAs }) => knownAs))
   const byPath = Map.groupBy(learnt, ({ path }) => path)
   return paths.map((pending) => {
     const { change } = pending
@@ -96,29 +90,14 @@ function goBack(history: History, stretch: Stretch): PendingChanges {
   }
 }
 
-/** Applies `each` to the three lists. */
-export function mapPending(
-  pending: PendingChanges,
-  each: <P extends Pending<unknown>>(list: readonly P[]) => P[],
-): PendingChanges {
-  return { paths: each(pending.paths), renames: each(pending.renames), repositories: each(pending.repositories) }
-}
-
-/** `second` is made after `first`, and is marked as left by an earlier move. */
-export function thenOwed(history: History, first: PendingChanges, second: PendingChanges): PendingChanges {
-  const offset = history.events.length + 1
-  const owed = mapPending(second, (list) => list.map((each) => ({ ...each, order: each.order - offset })))
+/** What is owed to the part of the branch that a recall keeps. */
+function owedOutside(history: History, stretch: Stretch): PendingChanges {
+  const { paths, renames, repositories } = owedBefore(history)
   return {
-    paths: first.paths.concat(owed.paths),
-    renames: first.renames.concat(owed.renames),
-    repositories: first.repositories.concat(owed.repositories),
+    paths: outside(history, stretch, pathChanges(history), paths),
+    renames: outside(history, stretch, RENAMES, renames),
+    repositories: outside(history, stretch, REPOSITORIES, repositories),
   }
-}
-
-/** What was owed to the branch that the session was on just before this operation, or is on now. */
-export function owedBefore(history: History, operationId?: string): PendingChanges {
-  const end = operationId === undefined ? undefined : history.event(operationId)?.order
-  return operationsOf(history, 0, end).at(-1)?.owed ?? NOTHING
 }
 
 /** Keeps the changes in these files and folders, under every name that a rename gives them. */
@@ -164,7 +143,8 @@ export function selectChanges(history: History, root: string, selection: ChangeS
     const stretch = stretchOf(history, anchors)
     const all = goBack(history, stretch)
     const pending = selection.paths?.length ? within(all, namedPaths(history, root, selection)) : all
-    return followingRenames(history, stretch.start, pending)
+    const owed = selection.kind === 'recall' ? owedOutside(history, stretch) : NOTHING
+    return thenOwed(history, followingRenames(history, stretch.start, pending), owed)
   }
   const start = history.event(selection.before ?? '')?.order
   if (start === undefined) return undefined
@@ -183,7 +163,7 @@ export function withLaterWork(history: History, { anchors }: ChangeSelection): M
 export function driftedPaths(history: History, { kind, before = '', anchors }: ChangeSelection): string[] {
   const start = kind === 'recall' ? history.event(before)?.order : undefined
   if (start === undefined) return []
-  const flipped = netFlips(operationsOf(history, start).flatMap(({ flips }) => flips))
+  const flipped = netFlips(history.operations(start).flatMap(({ flips }) => flips))
   const ids = new Set(flipped.map(([id]) => id.split('/')[0] as string))
   const recalled = new Set(anchors)
   return [...new Set([...ids].map((id) => history.event(id)?.entry))]

@@ -61,6 +61,12 @@ function lookUp<T>(
   }
 }
 
+/** Makes one flip by the recorded change, in place of a write that was about other changes too. A hunk has none. */
+function standIn<T>(recorded: T, flip: Flip, kind: Kind<T>): Pick<Pending<T>, 'change' | 'flips'> {
+  const [id, on] = flip
+  return { change: id.includes('/') ? undefined : on ? recorded : kind.reverse(recorded), flips: [flip] }
+}
+
 /** The hops of each thing, oldest first. */
 function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<string, Hop<T>[]> {
   const hops = new Map<string, Hop<T>[]>()
@@ -98,12 +104,11 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
         const flips = meant.map(({ back }) => back)
         add(event, key, [{ change: first, flips }, ...rest.map((change) => ({ change, flips: [] }))])
       } else if (meant.length > 0) {
-        // Its write is about other changes too, so the recorded ones stand in for it.
-        const standIn = ({ change, back }: (typeof meant)[number]) => ({
-          change: back[0].includes('/') ? undefined : back[1] ? change : kind.reverse(change),
-          flips: [back],
-        })
-        add(event, key, meant.map(standIn))
+        add(
+          event,
+          key,
+          meant.map(({ change, back }) => standIn(change, back, kind)),
+        )
       }
     }
   }
@@ -150,4 +155,23 @@ export function everythingSince<T>(history: History, start: number, kind: Kind<T
     own.flatMap(({ back }) => back.toReversed().map((each): [string, Pending<T>] => [key, each])),
   )
   return all.sort(([, a], [, b]) => a.order - b.order)
+}
+
+/** The part of these changes that is about what lies outside the stretch. */
+export function outside<T, P extends Pending<T>>(
+  history: History,
+  stretch: Stretch,
+  kind: Kind<T>,
+  pending: readonly P[],
+): P[] {
+  const find = lookUp(history, stretch, kind)
+  return pending.flatMap((each): P[] => {
+    const others = each.flips.flatMap((flip) => {
+      const about = find(flip)
+      return about && !stretch.has(about.anchor) ? standIn(about.change, flip, kind) : []
+    })
+    return others.length > 0 && others.length === each.flips.length
+      ? [each]
+      : others.map((part) => ({ ...each, ...part }))
+  })
 }

@@ -226,13 +226,14 @@ describe('the user’s git work beside the agent’s', () => {
     assert.equal(project.user('git status --short; cat a b'), ' M a\n M b\nedited\nstaged')
   })
 
-  it('names the gap in a real reftable repository', async function () {
-    if (!sh('/', 'git init -h 2>&1 || true').includes('ref-format')) this.skip()
-    const project = new Project(`export GIT_DEFAULT_REF_FORMAT=reftable; ${PROJECT}`)
-    assert.deepEqual(project.agent('git status; git log'), [])
-    project.agent('git branch feat')
-    assert.equal((await onlyUnit(project)).left, 'reftable')
-  })
+  // Git has this format from 2.45 on.
+  if (sh('/', 'git init -h 2>&1 || true').includes('ref-format'))
+    it('names the gap in a real reftable repository', async () => {
+      const project = new Project(`export GIT_DEFAULT_REF_FORMAT=reftable; ${PROJECT}`)
+      assert.deepEqual(project.agent('git status; git log'), [])
+      project.agent('git branch feat')
+      assert.equal((await onlyUnit(project)).left, 'reftable')
+    })
 
   it('words the row in Chinese, keeps a name from ending its code span, and stays one line', async () => {
     const project = new Project()

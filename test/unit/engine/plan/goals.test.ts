@@ -102,6 +102,15 @@ describe('a switch', () => {
     assert.deepEqual(desk.texts(), { 'a.txt': 'mine\n' })
   })
 
+  it('has what it left offered by a recall on that branch too', async () => {
+    const desk = await twoBranches()
+    await desk.agent.switchBack()
+    await desk.agent.switchBack({ untick: [desk.path('a.txt')] })
+    assert.deepEqual(summary(await desk.agent.recall(1)), ['a.txt restore (left)', 'partial unticked'])
+    assert.equal((await desk.agent.recall(1, { exact: true })).coverage.verdict, 'full')
+    assert.deepEqual(desk.texts(), { 'a.txt': 'first\n' })
+  })
+
   it('offers a row that the user unticked again, unticked', async () => {
     const desk = await twoBranches()
     await desk.agent.switchBack({ untick: [desk.path('a.txt')] })

@@ -81,6 +81,7 @@ describe('merging text', () => {
 
   it('neither doubles a line that both sides put back, nor joins two lines into one', () => {
     assert.match(merged('X\nc\n', 'a\nb\nc\n', 'a\nX\nc\n'), /\(clash\)$/)
+    assert.match(merged('a\nX\n', 'a\nb\n', 'mine\nb\nX\n'), /\(clash\)$/)
     assert.match(merged('a\n', 'b', 'a\nmine\n'), /\(clash\)$/)
   })
 
