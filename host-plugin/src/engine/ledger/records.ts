@@ -173,6 +173,16 @@ export function isModeOnly({ before, after }: Write): boolean {
   return before.kind === 'folder' && after.kind === 'folder'
 }
 
+/** Says that a change is taken back at the path to which a rename has carried its file. Under its own, it stays. */
+export function flipAt([id]: Flip, path: string): Flip {
+  return [`${id}/\0${path}`, true]
+}
+
+/** The path that `flipAt` gave to an id. */
+export function placeOf(id: string): string | undefined {
+  return id.includes('\0') ? id.slice(id.lastIndexOf('\0') + 1) : undefined
+}
+
 /** Leaves out the changes that were applied and then reverted, or the other way round. */
 export function netFlips(flips: readonly Flip[]): Flip[] {
   const net = new Map<string, boolean>()

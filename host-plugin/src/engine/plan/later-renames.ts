@@ -1,6 +1,13 @@
 import { isInside } from '../../platform/paths.ts'
 import type { History } from '../ledger/history.ts'
-import { changesIn, type Pending, type PendingChanges, type PendingPath, type Rename } from '../ledger/records.ts'
+import {
+  changesIn,
+  flipAt,
+  type Pending,
+  type PendingChanges,
+  type PendingPath,
+  type Rename,
+} from '../ledger/records.ts'
 import { everythingSince, type Kind } from './way-back.ts'
 
 export const RENAMES: Kind<Rename> = {
@@ -34,7 +41,8 @@ export function followingRenames(history: History, start: number, pending: Pendi
     if (!known.has(each.source)) known.set(each.source, renamesAfter(each))
     const follow = (path: string, { from, to }: Rename): string =>
       isInside(from, path) ? to + path.slice(from.length) : path
-    return { ...each, path: (known.get(each.source) ?? []).reduce(follow, each.path) }
+    const path = (known.get(each.source) ?? []).reduce(follow, each.path)
+    return path === each.path ? each : { ...each, path, flips: each.flips.map((flip) => flipAt(flip, path)) }
   }
   // A move that renamed a file back has already taken back its arrival, so the way leads over neither of the two.
   const byMoves = Map.groupBy(

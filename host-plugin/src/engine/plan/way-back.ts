@@ -1,5 +1,12 @@
 import type { Event, History } from '../ledger/history.ts'
-import type { Authorship, ChangeRecord, Flip, Operation, Pending } from '../ledger/records.ts'
+import {
+  type Authorship,
+  type ChangeRecord,
+  type Flip,
+  type Operation,
+  type Pending,
+  placeOf,
+} from '../ledger/records.ts'
 
 // Every move takes the files back along the ledger. A recall goes back over the changes of some messages. A switch and
 // an undo go back over all that the session did since an operation, and over that operation: they replay nothing, so
@@ -92,7 +99,7 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
       const about = find(flip)
       return about ? { ...about, back: [flip[0], !flip[1]] as Flip } : []
     })
-    const flipped = Map.groupBy(found, ({ change }) => kind.keyOf(change))
+    const flipped = Map.groupBy(found, ({ change, back: [id] }) => placeOf(id) ?? kind.keyOf(change))
     const written = Map.groupBy(kind.written(entry), kind.keyOf)
     const isMeant = ([key, writes]: [string, T[]]): boolean =>
       stretch.withOperations || (hops.has(key) && writes.every((write) => kind.isIncidental?.(write)))

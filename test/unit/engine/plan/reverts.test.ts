@@ -60,7 +60,11 @@ describe('a revert', () => {
     const desk = await worked({ 'old/a': lines('1 2') }, { 'old/a': lines('debug 2'), 'old/made': 'made' })
     await desk.agent.shell(() => renameSync(desk.path('old'), desk.path('new')))
     assert.deepEqual(summary(await desk.agent.revert(0)), ['new/a restore', 'new/made remove', 'full'])
-    assert.deepEqual(desk.texts(), { 'new/a': lines('1 2') })
+    assert.deepEqual([desk.texts(), summary(await desk.agent.revert(0))], [{ 'new/a': lines('1 2') }, ['full']])
+    // With the old name taken, the recall goes file by file.
+    desk.write({ 'old/mine': 'mine' })
+    assert.equal((await desk.agent.recall()).coverage.verdict, 'full')
+    assert.deepEqual(desk.texts(), { 'old/a': lines('1 2'), 'old/mine': 'mine' })
   })
 
   it('of a rename carries the later work along, where a recall of that work finds it', async () => {
