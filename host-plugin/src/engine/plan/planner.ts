@@ -184,7 +184,9 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
   const swept = new Map(
     [...context.later].filter(([path]) => {
       const plan = tree.plans.get(path)
-      return tree.writes.has(path) && (options.exact || plan?.unit || plan?.action === 'conflict')
+      // Under a later name, the file's first change is its arrival there, which stays.
+      const isRenamed = changesIn(plan?.pending).some((change) => change.path !== path)
+      return tree.writes.has(path) && !isRenamed && (options.exact || plan?.unit || plan?.action === 'conflict')
     }),
   )
   const rescued = [...groups].flatMap(([path, group]) => {

@@ -102,7 +102,8 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
     const flipped = Map.groupBy(found, ({ change, back: [id] }) => placeOf(id) ?? kind.keyOf(change))
     const written = Map.groupBy(kind.written(entry), kind.keyOf)
     const isMeant = ([key, writes]: [string, T[]]): boolean =>
-      stretch.withOperations || (hops.has(key) && writes.every((write) => kind.isIncidental?.(write)))
+      stretch.withOperations ||
+      (found.some(({ anchor }) => stretch.has(anchor)) && writes.every((write) => kind.isIncidental?.(write)))
     for (const key of new Set([...flipped.keys(), ...[...written].filter(isMeant).map(([each]) => each)])) {
       const all = flipped.get(key) ?? []
       const meant = all.filter(({ anchor }) => stretch.withOperations || stretch.has(anchor)).reverse()
