@@ -101,9 +101,11 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
     })
     const flipped = Map.groupBy(found, ({ change, back: [id] }) => placeOf(id) ?? kind.keyOf(change))
     const written = Map.groupBy(kind.written(entry), kind.keyOf)
+    // A folder that it made for a file goes with the stretch's changes to that folder, under this name or an earlier one.
+    const followedRename = found.some(({ anchor, back: [id] }) => stretch.has(anchor) && placeOf(id))
     const isMeant = ([key, writes]: [string, T[]]): boolean =>
       stretch.withOperations ||
-      (found.some(({ anchor }) => stretch.has(anchor)) && writes.every((write) => kind.isIncidental?.(write)))
+      ((hops.has(key) || followedRename) && writes.every((write) => kind.isIncidental?.(write)))
     for (const key of new Set([...flipped.keys(), ...[...written].filter(isMeant).map(([each]) => each)])) {
       const all = flipped.get(key) ?? []
       const meant = all.filter(({ anchor }) => stretch.withOperations || stretch.has(anchor)).reverse()
