@@ -14,6 +14,11 @@ const RULES = [
     pattern: /\brmSync\b/,
     advice: 'On Windows, Node 23 to 24.13 fail rmSync on paths that are not ASCII. Use removeFile or removeTree.',
   },
+  {
+    pattern: /\bcpSync\b/,
+    except: 'host-plugin/src/platform/',
+    advice: 'On Windows, cpSync garbles paths that are not ASCII. Use copyTree.',
+  },
 ]
 
 /** One line for each rule that a line of the source under `root` breaks. */

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict'
-import { readdirSync, writeFileSync } from 'node:fs'
+import { readdirSync, utimesSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { copyTree } from '../../../host-plugin/src/platform/copy.ts'
 import { removeFile, removeTree } from '../../../host-plugin/src/platform/durable.ts'
+import { folderIdentity } from '../../../host-plugin/src/platform/identity.ts'
 import { windowsLinkType } from '../../../host-plugin/src/platform/links.ts'
 import { readTexts, workspace, writeTree } from '../../rig/tree.ts'
 
@@ -31,6 +33,24 @@ describe('removing', () => {
       assert.deepEqual([readdirSync(root), readTexts(root)], [['outside'], { 'outside/a': 'a' }])
     })
   }
+})
+
+describe('copying', () => {
+  it('copies a tree between folders with Chinese names', () => {
+    const root = workspace({ '张三/项目/甲.txt': 'a' })
+    copyTree(join(root, '张三'), join(root, '李四/副本'))
+    assert.deepEqual(readTexts(root), { '张三/项目/甲.txt': 'a', '李四/副本/项目/甲.txt': 'a' })
+  })
+})
+
+describe("a folder's identity", () => {
+  it('stays when the folder changes', () => {
+    const root = workspace()
+    const identity = folderIdentity(root)
+    writeTree(root, { a: 'a' })
+    utimesSync(root, new Date(), new Date(Date.now() + 60_000))
+    assert.equal(folderIdentity(root), identity)
+  })
 })
 
 describe('the kind of link that Windows gets', () => {
