@@ -28,9 +28,10 @@ function npm(args) {
  * Installs a conda-forge package as the prefix `.tools/<name>`, where a conda client is at hand.
  * @param {string} name
  * @param {string} spec
+ * @param {string} [platform] conda's name for another system
  * @returns {boolean} whether it succeeded
  */
-export function condaInstall(name, spec) {
+export function condaInstall(name, spec, platform) {
   const clients = ['micromamba', 'mamba', 'conda', process.env.MAMBA_EXE, process.env.CONDA_EXE]
   const client = clients.find((command) => command && spawnSync(command, ['--version']).status === 0)
   if (!client) return false
@@ -47,7 +48,8 @@ export function condaInstall(name, spec) {
     'conda-forge',
     spec,
   ]
-  const installed = spawnSync(client, args, { stdio: 'inherit' }).status === 0
+  const env = platform ? { ...process.env, CONDA_SUBDIR: platform } : process.env
+  const installed = spawnSync(client, args, { stdio: 'inherit', env }).status === 0
   if (!installed) rmSync(prefix, { recursive: true, force: true })
   return installed
 }
@@ -100,6 +102,19 @@ export function ensureDependencies() {
   if (isInstalled('package-lock.json', '.')) return
   console.log('Installing dependencies with npm ci')
   if (!npm(['ci', '--include=dev'])) throw new Error('npm ci failed.')
+}
+
+/** @returns {string} a second `node_modules`, with the native packages of Windows */
+export function ensureWindowsDependencies() {
+  const prefix = '.tools/windows'
+  if (!isInstalled('package-lock.json', prefix)) {
+    console.log(`Installing the dependencies for Windows into ${prefix}`)
+    for (const name of ['package.json', 'package-lock.json', '.npmrc'])
+      cpSync(join(ROOT, name), join(ROOT, prefix, name))
+    if (!npm(['ci', '--prefix', prefix, '--include=dev', '--os=win32', '--cpu=x64']))
+      throw new Error('npm ci failed for Windows.')
+  }
+  return join(ROOT, prefix, 'node_modules')
 }
 
 /** Installs the published packages of later DSH releases, which the type check and the tests use, into `.tools`. */

@@ -2,10 +2,11 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { globSync } from 'node:fs'
 import { sep } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import type { Tally } from '../test/rig/in-host.ts'
 import { inRoot, NODE, ROOT } from './paths.ts'
 import { brokenSourceRules } from './source-rules.ts'
+import { Unavailable } from './suites/child.ts'
+import { mocha } from './suites/mocha.ts'
 
 export const BIOME = inRoot('node_modules/@biomejs/biome/bin/biome')
 
@@ -38,15 +39,6 @@ export async function lint(): Promise<Tally> {
   return { passed: 0, failed }
 }
 
-async function mocha(folder: string): Promise<Tally> {
-  const files = globSync(`test/${folder}/**/*.test.ts`).sort()
-  if (files.length === 0) throw new Error(`test/${folder} holds no tests.`)
-  const { runSuite } = await import('../test/rig/in-host.ts')
-  return runSuite(async () => {
-    for (const file of files) await import(pathToFileURL(file).href)
-  })
-}
-
 /** Quickest first. */
 const SUITES: Record<string, (name: string) => Promise<Tally>> = {
   lint,
@@ -57,9 +49,14 @@ const SUITES: Record<string, (name: string) => Promise<Tally>> = {
   editor: async () => (await import('../test/rig/editor-suite.ts')).runEditorSuite(),
   ui: mocha,
   install: mocha,
+  'case-blind': async (name) => (await import('./suites/case-blind.ts')).onCaseBlindDisk(name),
+  windows: async (name) => (await import('./suites/windows.ts')).onWindows(name),
 }
 
-/** Runs the named suites, or all. One that cannot run counts as a failure, and the rest still run. */
+/**
+ * Runs the named suites, or all. One that cannot run counts as a failure, and the rest still run. The exception is a suite
+ * that needs Wine or a mount: where nobody asked for it by name or with `REWIND_ALL_SUITES`, it is only reported.
+ */
 export async function test(names: string[]): Promise<boolean> {
   const known = Object.keys(SUITES)
   const unknown = names.find((name) => !known.includes(name))
@@ -69,17 +66,21 @@ export async function test(names: string[]): Promise<boolean> {
 
   const total: Tally = { passed: 0, failed: 0 }
   const failing: string[] = []
+  const notRun: string[] = []
+  const mustRun = names.length > 0 || Boolean(process.env.REWIND_ALL_SUITES)
   for (const [name, run] of Object.entries(SUITES)) {
     if (names.length > 0 && !names.includes(name)) continue
     console.log(`\n== ${name}`)
     const { passed, failed } = await run(name).catch((error: unknown) => {
-      console.error(error)
-      return { passed: 0, failed: 1 }
+      if (error instanceof Unavailable) notRun.push(`Not run: ${name}. ${error.message}`)
+      else console.error(error)
+      return { passed: 0, failed: error instanceof Unavailable && !mustRun ? 0 : 1 }
     })
     total.passed += passed
     total.failed += failed
     if (failed > 0) failing.push(name)
   }
+  if (notRun.length > 0) console.log(`\n${notRun.join('\n')}`)
   if (failing.length > 0) console.log(`\nFailures in: ${failing.join(', ')}`)
   console.log(`\n${total.passed} passed, ${total.failed} failed`)
   return total.failed === 0

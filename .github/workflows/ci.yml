@@ -36,11 +36,16 @@ jobs:
           node-version: ${{ matrix.node }}
           cache: npm
       - run: npm ci --ignore-scripts
+      - name: Install micromamba, which fetches Windows' Node for Wine
+        if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
       - name: Test under a virtual display
         if: runner.os == 'Linux'
+        env:
+          REWIND_ALL_SUITES: 1
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -qq --no-install-recommends fonts-noto-cjk
+          sudo apt-get install -qq --no-install-recommends fonts-noto-cjk wine wine64 exfat-fuse exfatprogs
           xvfb-run --auto-servernum --server-args='-screen 0 1600x1000x24' npm test
       - name: Test
         if: runner.os != 'Linux'

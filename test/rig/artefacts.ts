@@ -5,6 +5,8 @@ import { once } from './wait.ts'
 
 // Each test process builds its own copies, so no test sees a stale or half-written `dist`.
 
+const { REWIND_PLUGIN } = process.env
+
 function built(build: (folder: string) => Promise<void>): () => Promise<string> {
   return once(async () => {
     const folder = scratch('build')
@@ -13,8 +15,8 @@ function built(build: (folder: string) => Promise<void>): () => Promise<string> 
   })
 }
 
-/** The folder of the plugin's package. */
-export const builtPlugin = built(buildPlugin)
+/** The folder of the plugin's package. `REWIND_PLUGIN` names one that is built already. */
+export const builtPlugin = REWIND_PLUGIN ? async () => REWIND_PLUGIN : built(buildPlugin)
 /** The folder of the extension, with the plugin under `dist`. */
 export const builtExtension = built(buildExtension)
 /** The .vsix and the tarball, as `npm run package` writes them. */

@@ -1,5 +1,6 @@
-import { cpSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { copyTree } from '../../host-plugin/src/platform/copy.ts'
 import { PACKAGE_NAME } from '../../host-plugin/src/protocol/index.ts'
 import { builtPlugin } from './artefacts.ts'
 import { cleanEnv } from './child.ts'
@@ -53,7 +54,7 @@ const staged = new Set<string>()
 /** Puts the plugin where `profile` resolves it and DSH's own packages, and returns the row that loads it. */
 export async function stagePlugin(home: string, profile: string): Promise<Row> {
   const folder = join(home, 'profiles', profile, 'node_modules', PACKAGE_NAME)
-  if (!staged.has(folder)) cpSync(await builtPlugin(), folder, { recursive: true })
+  if (!staged.has(folder)) copyTree(await builtPlugin(), folder)
   staged.add(folder)
   return { id: PACKAGE_NAME, name: PACKAGE_NAME }
 }
