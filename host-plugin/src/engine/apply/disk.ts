@@ -1,12 +1,12 @@
 import type { Stats } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { codeOf } from '../../platform/errno.ts'
 import { isInUse } from '../../platform/in-use.ts'
 import { chunksOf } from '../../platform/io.ts'
 import { ancestorsOf, listNames } from '../../platform/paths.ts'
 import { ABSENT, type FileState, RewindError } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { type Found, look, lookExact, unheld } from '../blobs/read-file.ts'
+import { attempt, type Found, look, lookExact, unheld } from '../blobs/read-file.ts'
 import { ignoredByGit } from '../git/ignored.ts'
 import type { Rename } from '../ledger/records.ts'
 import type { Present } from '../plan/present.ts'
@@ -38,6 +38,11 @@ function stampOf(stat: Found): Stamp {
   if (stat.isDirectory()) return `folder:${stat.ino}`
   const { ino, mode, size, mtimeMs, ctimeMs } = stat
   return { ino, mode, size, mtimeMs, ctimeMs, linked: stat.nlink > 1, shared: stat.nlink > 1 }
+}
+
+/** A network or FUSE disk that ignores case may, for a moment, still answer for another spelling of what we removed. */
+function isListed(path: string): boolean {
+  return lookExact(path) !== undefined && attempt(() => listNames(dirname(path)).includes(basename(path))) !== false
 }
 
 /** The files as one plan found them. It looks at each path once, so that apply can tell whether it has changed since. */
@@ -138,7 +143,7 @@ export class Disk implements Present {
   check(path: string): void {
     for (const each of [dirname(path), path]) {
       const was = this.stamps.get(each) ?? 'absent'
-      if (!sameStamp(was, stampOf(was === 'absent' ? lookExact(each) : look(each))))
+      if (was === 'absent' ? isListed(each) : !sameStamp(was, stampOf(look(each))))
         throw new RewindError('PLAN_STALE', each)
     }
   }

@@ -3,7 +3,7 @@ import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join, matchesGlob, resolve } from 'node:path'
 import { type ParseEntry, parse } from 'shell-quote'
 import { listNames } from '../../platform/paths.ts'
-import { realPath } from '../../platform/real-path.ts'
+import { realPath, withListedName } from '../../platform/real-path.ts'
 import { look } from '../blobs/read-file.ts'
 
 // A net for the common ways in which a command names a file. It is no parser of any shell's language.
@@ -112,7 +112,7 @@ export class CommandPaths {
         const [parent, name] = [this.#realFolder(dirname(path)), basename(path)]
         const names = /[*?]/.test(name) ? listNames(parent).filter((each) => matchesGlob(each, name)) : [name]
         this.#words += names.length
-        const paths = names.slice(0, MAX_WORDS).map((each) => join(parent, each))
+        const paths = names.slice(0, MAX_WORDS).map((each) => withListedName(join(parent, each)))
         return paths
           .flatMap((each) => (isLink(each) ? [each, realPath(each)] : each))
           .filter((each) => !DEVICES.test(each))

@@ -1,8 +1,8 @@
-import { sep } from 'node:path'
+import { basename, dirname, join, sep } from 'node:path'
 import { realPathChain } from '../../platform/real-path.ts'
-import { type FileState, sameState } from '../../protocol/index.ts'
+import { ABSENT, type FileState, sameState } from '../../protocol/index.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
-import { look } from '../blobs/read-file.ts'
+import { look, lookExact } from '../blobs/read-file.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import { type CallSite, type Change, recordId, type Write } from '../ledger/records.ts'
 import type { ActivityBoard } from './activity-board.ts'
@@ -13,6 +13,8 @@ import type { Workspaces } from './workspaces.ts'
 interface Edit {
   readonly site: CallSite
   readonly before: readonly { path: string; state: FileState; mtime: number | undefined }[]
+  /** Two of the paths are spellings of one file, and each counts only while the folder lists it. */
+  readonly hasTwin: boolean
   /** Set where the path lies in a `.git`, whose config and hooks belong to the repository's state. */
   readonly repositories: Repositories | undefined
   end(writes: readonly Write[]): void
@@ -43,8 +45,12 @@ export class Edits {
   async begin(site: CallSite, target: string): Promise<string> {
     const { workspaces, knownWrites, content, ledgers, board } = this.#parts
     const { session, anchor, tool } = site
-    const paths = realPathChain(target)
-    const path = paths.at(-1) as string
+    const chain = realPathChain(target)
+    const path = chain.at(-1) as string
+    // On a disk that ignores case, a tool that replaces the file may leave it under the tool's own spelling.
+    const typed = join(dirname(path), basename(target))
+    const hasTwin = typed !== path && typed.toLowerCase() === path.toLowerCase()
+    const paths = hasTwin ? [...chain, typed] : chain
     const own = path.includes(`${sep}.git${sep}`) ? workspaces.of(session) : undefined
     const repositories = own?.repositories
     // A removal is dated by its folder, which this edit is about to stamp.
@@ -52,9 +58,9 @@ export class Edits {
     knownWrites.flush()
     repositories?.look()
     const before = paths.map((each) => {
-      const found = look(each)
+      const found = (hasTwin ? lookExact : look)(each)
       const mtime = typeof found === 'object' && found.isFile() ? found.mtimeMs : undefined
-      return { path: each, state: content.capture(each, found), mtime }
+      return { path: each, state: found ? content.capture(each, found) : ABSENT, mtime }
     })
     const id = recordId()
     ledgers.add(session, { type: 'open', id, time: Date.now(), anchor, tool })
@@ -66,7 +72,7 @@ export class Edits {
       postEnd(writes)
       lookAgain(madeBy(writes))
     }
-    this.#edits.set(id, { site, before, repositories, end })
+    this.#edits.set(id, { site, before, hasTwin, repositories, end })
     return id
   }
 
@@ -79,7 +85,7 @@ export class Edits {
     const changes: Change[] = []
     try {
       for (const { path, state: before, mtime } of edit.before) {
-        const after = content.capture(path)
+        const after = edit.hasTwin && !lookExact(path) ? ABSENT : content.capture(path)
         const doubt = failed && after.kind !== 'folder' ? 'late' : undefined
         if (!sameState(before, after)) changes.push({ path, before, after, mtime, doubt })
       }

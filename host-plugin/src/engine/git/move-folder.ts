@@ -1,5 +1,6 @@
-import { constants, cpSync, mkdirSync, readdirSync } from 'node:fs'
+import { mkdirSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { copyTree } from '../../platform/copy.ts'
 import { removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { codeOf } from '../../platform/errno.ts'
 
@@ -10,12 +11,7 @@ export function temporaryFolderOf(path: string, operationId: string): string {
 
 export function copyFolder(from: string, to: string): void {
   removeTree(to)
-  cpSync(from, to, {
-    recursive: true,
-    verbatimSymlinks: true,
-    preserveTimestamps: true,
-    mode: constants.COPYFILE_FICLONE,
-  })
+  copyTree(from, to)
 }
 
 export function deleteFolder(path: string, operationId: string): void {
