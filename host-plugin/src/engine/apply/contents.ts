@@ -45,6 +45,8 @@ export class Contents implements Bytes {
   /** The quarantine's files by their hashes. It is asked only for what the store lacks. */
   private readonly listDisplaced: () => [hash: string, path: string][]
   private displaced: Map<string, [string, string][]> | undefined
+  /** Spares a large file one reading. Its copy is checked again as it is made. */
+  private readonly verified = new Map<string, string>()
   private readonly cache = new Map<string, Buffer>()
   private cachedBytes = 0
   private readonly cachedEarlier: ReadonlyMap<string, Buffer> | undefined
@@ -108,6 +110,8 @@ export class Contents implements Bytes {
   private fileWith(hash: string): string | undefined {
     this.displaced ??= Map.groupBy(this.listDisplaced(), ([each]) => each)
     const paths = [...(this.displaced.get(hash) ?? []).map(([, path]) => path), this.files.get(hash)]
-    return paths.find((path) => path !== undefined && readFile(path, hash, () => {}))
+    const found = this.verified.get(hash) ?? paths.find((path) => path !== undefined && readFile(path, hash, () => {}))
+    if (found !== undefined) this.verified.set(hash, found)
+    return found
   }
 }

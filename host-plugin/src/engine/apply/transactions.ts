@@ -1,31 +1,16 @@
 import { createHash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf } from '../../platform/errno.ts'
-import { namesIn } from '../../platform/io.ts'
 import type { Layout } from '../../platform/layout.ts'
 import { acquireLock } from '../../platform/lock.ts'
-import { isInside } from '../../platform/paths.ts'
 import { isAlive, SELF } from '../../platform/processes.ts'
-import {
-  messageOf,
-  type Progress,
-  type QuarantinedFile,
-  type QuarantineSlot,
-  RewindError,
-} from '../../protocol/index.ts'
-import type { KnownWrites } from '../authorship/known-writes.ts'
-import type { ContentStore } from '../blobs/content-store.ts'
-import { type ApplyContext, applyRepositories, rollBackRepositories } from '../git/apply.ts'
+import { messageOf, type Progress, RewindError } from '../../protocol/index.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
-import { hashesOf, repositoryHashesOf, type Write } from '../ledger/records.ts'
-import { displace, displacedBy, rescuedFiles, restrict } from '../quarantine/displace.ts'
-import type { Quarantine } from '../quarantine/quarantine.ts'
-import { Disk } from './disk.ts'
+import { hashesOf, repositoryHashesOf } from '../ledger/records.ts'
+import type { Disk } from './disk.ts'
 import { type DueMove, type Intent, type Journal, Journals } from './journal.ts'
-import { canSyncLater, redo, syncWritten } from './late-sync.ts'
-import { areRenamed, makeRenames, rollBackRenames } from './rename-back.ts'
-import { rollBackFiles } from './roll-back.ts'
-import { stageFile, swap } from './swap.ts'
+import { canSyncLater, syncWritten } from './late-sync.ts'
+import { type About, Writer, type WriterParts } from './writer.ts'
 
 const LOCK_WAIT_MS = 15_000
 /** The log and the ledger are synced first, since the user waits for those. */
@@ -36,46 +21,28 @@ export interface CallControl {
   onProgress(progress: Progress): void
 }
 
-interface Parts {
+interface Parts extends WriterParts {
   readonly layout: Layout
-  readonly content: ContentStore
   readonly ledgers: Ledgers
-  readonly quarantine: Quarantine
-  readonly knownWrites: KnownWrites
-  onError(error: unknown): void
-}
-
-/** What the quarantine says of an operation. */
-type About = Pick<QuarantineSlot, 'title' | 'subject' | 'operation'> & {
-  readonly whose?: ReadonlyMap<string, QuarantinedFile['whose']>
-}
-
-function slotFor({ id, session, root, writes, rescued = [] }: Intent, { whose, ...about }: About) {
-  const earlier = rescuedFiles(root, rescued)
-  const files = [...displacedBy(root, writes).map((file) => ({ ...file, whose: whose?.get(file.path) })), ...earlier]
-  const before = new Map(writes.map((write) => [write.path, write.before]))
-  return {
-    slot: { ...about, sessionId: session.id, slot: id, cwd: session.cwd, time: Date.now(), files },
-    stateOf: (file: QuarantinedFile) =>
-      file.whose === 'earlier' ? rescued[earlier.indexOf(file)]?.state : before.get(file.path),
-  }
 }
 
 export function lockOf(root: string): string {
   return `workspace-${createHash('sha256').update(root).digest('hex').slice(0, 16)}`
 }
 
-/** Changes files all or nothing, across errors and crashes. */
+/** Makes an operation all or nothing, across errors and crashes: the lock, the journal and recovery. */
 export class Transactions {
   /** The operations that this thread is running, which recovery leaves alone. */
   private readonly running = new Set<string>()
   /** The syncs of committed operations that still run in the background. Each says whether it succeeded. */
   private readonly syncing = new Map<string, Promise<boolean>>()
   private readonly journals: Journals
+  private readonly writer: Writer
   private readonly parts: Parts
 
   constructor(parts: Parts) {
     this.journals = new Journals(parts.layout.journals)
+    this.writer = new Writer(parts)
     this.parts = parts
   }
 
@@ -117,37 +84,20 @@ export class Transactions {
   async run(planned: Intent, disk: Disk, about: About, control: CallControl): Promise<number> {
     const syncsLater = canSyncLater(planned, disk)
     const intent = { ...planned, syncsLater }
-    const { content, quarantine } = this.parts
-    const { id, writes, moves, repositories = [] } = intent
-    const { slot, stateOf } = slotFor(intent, about)
+    const { id, writes } = intent
     const report = (phase: Progress['phase'], done: number): void => {
       control.signal.throwIfAborted()
       control.onProgress({ phase, done: Math.min(done, writes.length), total: writes.length })
     }
     let journal: Journal = { id, owner: SELF, committed: false }
-    const end = this.announce(intent, moves?.writes ?? writes)
+    const end = this.writer.announce(intent)
+    let quarantined: number
     this.running.add(id)
     try {
       report('quarantining', 0)
-      content.sync()
+      this.parts.content.sync()
       this.journals.begin(intent)
-      await applyRepositories(repositories, this.gitContext(intent), async () => {
-        if (moves) await makeRenames(moves, disk)
-        const keepsAny = slot.files.length + repositories.length > 0
-        const folders = keepsAny ? [...(await displace(quarantine, slot, stateOf, disk))] : []
-        report('restoring', 0)
-        await swap(writes, {
-          operationId: id,
-          disk,
-          stage: (write, temporary) => stageFile(write, temporary, disk, syncsLater),
-          // The manifest is not in the journal, so its name cannot wait.
-          unsynced: syncsLater
-            ? folders.filter((folder) => isInside(folder, quarantine.folderOf(slot.sessionId, id)))
-            : folders,
-          syncsLater,
-          onProgress: (done) => report('restoring', done),
-        })
-      })
+      quarantined = await this.writer.write(intent, disk, about, (done) => report('restoring', done))
       control.signal.throwIfAborted()
       journal = this.journals.commit(journal)
     } catch (cause) {
@@ -161,7 +111,7 @@ export class Transactions {
     this.afterCommit(() => this.journals.sync())
     if (syncsLater) this.syncSoon(intent)
     this.afterCommit(() => this.complete(journal, intent))
-    return slot.files.length + Math.min(1, namesIn(quarantine.gitFolderOf(slot)).length)
+    return quarantined
   }
 
   /** The conversation has moved, durably. */
@@ -216,17 +166,6 @@ export class Transactions {
     return intents.flatMap((intent) => [...hashesOf(intent.writes), ...repositoryHashesOf(intent)])
   }
 
-  /** Until the call of what it gives, no open window, here or in another process, takes these writes for an agent's. */
-  private announce({ session, root, repositories = [] }: Intent, writes: readonly Write[]): () => void {
-    if (writes.length + repositories.length === 0) return () => {}
-    const end = this.parts.knownWrites.begin(
-      session.id,
-      root,
-      writes.map(({ path }) => path),
-    )
-    return () => this.afterCommit(() => end(writes))
-  }
-
   private syncSoon(intent: Intent): void {
     const synced = sleep(SYNC_DELAY_MS)
       .then(() => syncWritten(intent, this.parts.quarantine))
@@ -245,57 +184,28 @@ export class Transactions {
   private async redo(journal: Journal): Promise<void> {
     const intent = this.journals.read(journal)
     if (!intent?.syncsLater) return
-    const end = this.announce(intent, intent.writes)
-    await redo(intent, new Disk(this.parts.content), this.parts.quarantine).finally(end)
+    await this.writer.redo(intent)
     this.journals.write(journal, { ...intent, syncsLater: false })
   }
 
-  private gitContext({ id, session, root }: Intent): ApplyContext {
-    const { content, quarantine } = this.parts
-    const own = quarantine.gitFolderOf({ sessionId: session.id, slot: id })
-    return {
-      operationId: id,
-      workspace: root,
-      content,
-      quarantine: own,
-      get quarantines() {
-        return quarantine.gitFoldersOf(session).filter((folder) => folder !== own)
-      },
-    }
-  }
-
   private complete(journal: Journal, intent: Intent): void {
-    const { ledgers, quarantine } = this.parts
-    const { id, session, root, writes, moves, renames, repositories, flips, owed, move } = intent
+    const { ledgers } = this.parts
+    const { id, session, writes, moves, renames, repositories, flips, owed, move } = intent
     const recorded = { writes: moves?.writes ?? writes, renames, repositories, flips, owed }
     if (move && !ledgers.history(session).event(id))
       ledgers.add(session, { type: 'operation', id, time: Date.now(), ...recorded })
-    const slot = { sessionId: session.id, slot: id }
-    this.afterCommit(() => restrict(quarantine, slot, displacedBy(root, writes)))
-    // Git may have had nothing to displace.
-    if (repositories?.length) this.afterCommit(() => quarantine.remove(slot, []))
+    this.afterCommit(() => this.writer.tidy(intent))
     if (!move) this.journals.close(journal)
   }
 
   private async takeBack(journal: Journal, intent: Intent): Promise<void> {
-    const reversed = (intent.moves ?? intent).writes.map(({ path, before, after }) => ({
-      path,
-      before: after,
-      after: before,
-    }))
-    const end = this.announce(intent, reversed)
+    const end = this.writer.announce(intent, 'back')
     await this.abandon(journal, intent, undefined).finally(end)
   }
 
   private async abandon(journal: Journal, intent: Intent, cause: unknown): Promise<void> {
     try {
-      const { content, quarantine } = this.parts
-      const { moves, repositories = [] } = intent
-      await rollBackRepositories(repositories, this.gitContext(intent), async () => {
-        if (!moves || areRenamed(moves)) await rollBackFiles(intent, new Disk(content), quarantine)
-        if (moves) await rollBackRenames(moves)
-      })
-      if (repositories.length > 0) quarantine.remove({ sessionId: intent.session.id, slot: intent.id }, [])
+      await this.writer.rollBack(intent)
       this.journals.close(journal)
     } catch (error) {
       const causes = [cause, error].flatMap((each) => (each ? messageOf(each) : []))
