@@ -39,8 +39,10 @@ export async function lint(): Promise<Tally> {
   return { passed: 0, failed }
 }
 
+type Suite = (name: string) => Promise<Tally>
+
 /** Quickest first. */
-const SUITES: Record<string, (name: string) => Promise<Tally>> = {
+const SUITES: Record<string, Suite> = {
   lint,
   unit: mocha,
   rig: mocha,
@@ -53,23 +55,26 @@ const SUITES: Record<string, (name: string) => Promise<Tally>> = {
   windows: async (name) => (await import('./suites/windows.ts')).onWindows(name),
 }
 
-/**
- * Runs the named suites, or all. One that cannot run counts as a failure, and the rest still run. The exception is a suite
- * that needs Wine or a mount: where nobody asked for it by name or with `REWIND_ALL_SUITES`, it is only reported.
- */
+/** Runs the named suites, or all. */
 export async function test(names: string[]): Promise<boolean> {
   const known = Object.keys(SUITES)
   const unknown = names.find((name) => !known.includes(name))
   if (unknown) throw new Error(`There is no suite "${unknown}". The suites are: ${known.join(', ')}.`)
   const stray = globSync('test/**/*.test.ts').find((file) => !known.includes(file.split(sep)[1] ?? ''))
   if (stray) throw new Error(`${stray} is in no suite, and would never run.`)
+  const chosen = Object.entries(SUITES).filter(([name]) => names.length === 0 || names.includes(name))
+  return runSuites(chosen, names.length > 0 || Boolean(process.env.REWIND_ALL_SUITES))
+}
 
+/**
+ * A suite that cannot run counts as a failure, and the rest still run. One that lacks Wine or a mount is named, and
+ * fails only if it `mustRun`.
+ */
+export async function runSuites(suites: [name: string, run: Suite][], mustRun: boolean): Promise<boolean> {
   const total: Tally = { passed: 0, failed: 0 }
   const failing: string[] = []
   const notRun: string[] = []
-  const mustRun = names.length > 0 || Boolean(process.env.REWIND_ALL_SUITES)
-  for (const [name, run] of Object.entries(SUITES)) {
-    if (names.length > 0 && !names.includes(name)) continue
+  for (const [name, run] of suites) {
     console.log(`\n== ${name}`)
     const { passed, failed } = await run(name).catch((error: unknown) => {
       if (error instanceof Unavailable) notRun.push(`Not run: ${name}. ${error.message}`)

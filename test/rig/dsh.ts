@@ -20,6 +20,9 @@ export async function serveWeb(profileArgs: string[], port: number, options: { c
   return { child, url: await child.printed(/dsh web: (http:\/\/127\.0\.0\.1:\S+)\s/) }
 }
 
+/** On Windows DSH makes a project's folder under another name first, and fails a listing that sees it get renamed. */
+const STAGING_RACE = /^handler failure: .*ENOENT.*\.dsh-mkdir-/
+
 /** Calls DSH's own HTTP API, or a plugin's channel. */
 export async function callApi<T>(url: string, method: string, payload: object, channel = '/api'): Promise<T> {
   const response = await fetch(new URL(`${channel}/${method}`, url), {
@@ -27,8 +30,10 @@ export async function callApi<T>(url: string, method: string, payload: object, c
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload }),
   })
-  if (!response.ok) throw new Error(`${method}: HTTP ${response.status} ${await response.text()}`)
-  const { result } = await response.json()
+  const text = await response.text()
+  if (STAGING_RACE.test(text)) return callApi(url, method, payload, channel)
+  if (!response.ok) throw new Error(`${method}: HTTP ${response.status} ${text}`)
+  const { result } = JSON.parse(text)
   if (!result.ok) throw new Error(`${method}: ${result.error.code}: ${result.error.message}`)
   return result.value
 }
