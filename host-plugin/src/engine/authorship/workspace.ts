@@ -95,7 +95,8 @@ export class Workspace {
       blind: new Set(this.baseline.blindSpots),
       openFiles,
     }
-    this.#parts.ledgers.add(session, { type: 'open', id: window.id, time: Date.now(), anchor, tool })
+    const kind = isCall(window) ? 'call' : 'background'
+    this.#parts.ledgers.add(session, { type: 'open', id: window.id, time: Date.now(), anchor, tool, kind })
     this.windows = [...this.windows, window]
     this.repositories.watch(window)
     return window

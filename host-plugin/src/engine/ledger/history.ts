@@ -33,6 +33,8 @@ export class History {
   readonly openings: Opening[] = []
   readonly closed = new Set<string>()
   readonly provenCalls = new Set<string>()
+  /** For each background's opening, the anchors of the calls that ran beside it. What it wrote then counts as theirs. */
+  readonly callsBeside = new Map<Opening, Set<string>>()
   /** History up to this time was trimmed or damaged. */
   lostUntil = 0
   /** How many events came before the last entry that was lost, or -1. */
@@ -104,6 +106,9 @@ export class History {
     switch (entry.type) {
       case 'open':
         this.openings.push(entry)
+        if (entry.kind === 'background') this.callsBeside.set(entry, new Set())
+        if (entry.kind === 'call')
+          for (const [{ id }, anchors] of this.callsBeside) if (!this.closed.has(id)) anchors.add(entry.anchor)
         break
       case 'loss':
         this.lostUntil = Math.max(this.lostUntil, entry.time)

@@ -56,8 +56,8 @@ export interface Opening {
   /** The key of the timeline's node that was newest at the time. */
   readonly anchor: string
   readonly tool: string
-  /** The commit that git's HEAD named. */
-  readonly head?: string
+  /** Of a window: a call's, or that of what a step left running. */
+  readonly kind?: 'call' | 'background'
 }
 
 export interface ChangeRecord {

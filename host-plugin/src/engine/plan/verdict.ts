@@ -36,7 +36,13 @@ export function unproven(
     ({ id, anchor }) => anchors.has(anchor) && !history.closed.has(id) && !live.includes(id),
   )
   const blind = history.records().filter(({ entry, blind }) => blind.length > 0 && anchors.has(entry.anchor))
-  const tools = unique([...calls, ...unclosed].map(({ tool }) => tool))
+  // A recall takes the later calls too, and a revert would leave whatever a job wrote while they ran.
+  const hidden = [...history.callsBeside].flatMap(([job, others]) =>
+    selection.kind === 'revert' && anchors.has(job.anchor) && [...others].some((other) => !anchors.has(other))
+      ? job
+      : [],
+  )
+  const tools = unique([...calls, ...unclosed, ...hidden].map(({ tool }) => tool))
   const found: Shortfall[] = []
   if (isTrimmed(history, selection))
     found.push({ kind: 'trimmed', subjects: [], tools: unique(selection.calls.map(({ tool }) => tool)) })

@@ -81,6 +81,16 @@ describe('a revert', () => {
     }
   })
 
+  it('of a step whose job ran beside a later command does not claim to have all that the job wrote', async () => {
+    const desk = await open()
+    await (await desk.agent.open())(true)
+    await desk.agent.send()
+    await desk.agent.shell({ 'either.txt': 'of the job or the command' })
+    await desk.engine.jobsEnded(desk.agent.ref.id)
+    assert.deepEqual(summary(await desk.agent.revert(0)), ['none unrecorded'])
+    assert.deepEqual(summary(await desk.agent.recall(0)), ['either.txt remove', 'full'])
+  })
+
   it('takes one hunk, which a recall of later work keeps out and a recall of its turn takes along', async () => {
     const desk = await worked({ a: lines('1 2 3 4 5') }, { a: lines('one 2 4 five') }, { a: lines('one 2 4 five six') })
     const sides = [lines('1 2 3 4 5'), lines('one 2 4 five')].map(sha256) as [string, string]
