@@ -73,7 +73,7 @@ export async function engineDriver({ root, cwd, shell, history }: Stage): Promis
       engine = start()
     },
     async preview(move, options) {
-      const request = { reach: selectionOf(history, move, times), options, remote: false }
+      const request = { selection: selectionOf(history, move, times), options, remote: false }
       const { digest, ...preview } = await engine.plan(session, request)
       async function confirm() {
         const due = { kind: move.kind, ref: '', from: '', operationId: newOperationId() }

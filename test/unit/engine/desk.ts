@@ -100,50 +100,54 @@ export class Agent {
     engine.endEdit(id, proves, false)
   }
 
-  reach(from: number, kind: ChangeSelection['kind'] = 'recall', before?: string): ChangeSelection {
+  selection(from: number, kind: ChangeSelection['kind'] = 'recall', before?: string): ChangeSelection {
     const range = this.messages.slice(from)
     const calls = range.flatMap((message) => message.calls)
     return { kind, before, calls, anchors: range.map(({ key }) => key), since: range[0]?.time ?? Date.now() }
   }
 
   plan(from = 0, options: PlanOptions = {}): Promise<FileView> {
-    return this.desk.engine.plan(this.ref, { reach: this.reach(from), options, remote: false })
+    return this.desk.engine.plan(this.ref, { selection: this.selection(from), options, remote: false })
   }
 
   /** Commits the files, and leaves the journal for `closeJournal`, as when the conversation is still to move. */
-  apply(reach: ChangeSelection, options: PlanOptions = {}, watcher = UNWATCHED, digest?: string) {
-    const kind = reach.kind === 'undo' ? ('undo' as const) : ('recall' as const)
+  apply(selection: ChangeSelection, options: PlanOptions = {}, watcher = UNWATCHED, digest?: string) {
+    const kind = selection.kind === 'undo' ? ('undo' as const) : ('recall' as const)
     const move = { kind, ref: '', from: '', operationId: newOperationId() }
-    return this.desk.engine.apply(this.ref, { reach, options, remote: false, move, title: 'Title', digest }, watcher)
+    return this.desk.engine.apply(
+      this.ref,
+      { selection, options, remote: false, move, title: 'Title', digest },
+      watcher,
+    )
   }
 
   /** Previews a move, and confirms it. */
-  async move(reach: ChangeSelection, options: PlanOptions = {}): Promise<FileView> {
-    const { digest } = await this.desk.engine.plan(this.ref, { reach, options, remote: false })
-    const { view, due } = await this.apply(reach, options, UNWATCHED, digest)
+  async move(selection: ChangeSelection, options: PlanOptions = {}): Promise<FileView> {
+    const { digest } = await this.desk.engine.plan(this.ref, { selection, options, remote: false })
+    const { view, due } = await this.apply(selection, options, UNWATCHED, digest)
     this.desk.engine.closeJournal(due.operationId)
-    if (reach.kind !== 'undo') this.operations.push({ id: due.operationId, sent: this.messages.length })
+    if (selection.kind !== 'undo') this.operations.push({ id: due.operationId, sent: this.messages.length })
     return view
   }
 
   recall(from = 0, options: PlanOptions = {}): Promise<FileView> {
-    return this.move(this.reach(from), options)
+    return this.move(this.selection(from), options)
   }
 
   revert(index: number, limits: Pick<ChangeSelection, 'paths' | 'line'> = {}, options: PlanOptions = {}) {
     const { key, calls } = nth(this.messages, index)
-    return this.move({ ...this.reach(index, 'revert'), anchors: [key], calls, ...limits }, options)
+    return this.move({ ...this.selection(index, 'revert'), anchors: [key], calls, ...limits }, options)
   }
 
   /** Goes to the branch that the latest operation left. */
   switchBack(options: PlanOptions = {}): Promise<FileView> {
     const { id, sent } = this.operations.at(-1) ?? assert.fail('No branch was left.')
-    return this.move(this.reach(sent, 'switch', id), options)
+    return this.move(this.selection(sent, 'switch', id), options)
   }
 
   undo(): Promise<FileView> {
     const { id, sent } = this.operations.pop() ?? assert.fail('Nothing to undo.')
-    return this.move(this.reach(sent, 'undo', id))
+    return this.move(this.selection(sent, 'undo', id))
   }
 
   private call(tool: string): { site: CallSite; proves: string[] } {

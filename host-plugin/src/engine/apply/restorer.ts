@@ -107,7 +107,7 @@ export class Restorer {
 
   private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<FileSide> {
     const { windows, workspaces, ledgers, quarantine } = this.parts
-    const running = await windows.catchUp(session.id, request.reach.anchors)
+    const running = await windows.catchUp(session.id, request.selection.anchors)
     const root = realPath(session.cwd)
     return planFileSide(request, {
       history: ledgers.history(session),

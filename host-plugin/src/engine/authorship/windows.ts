@@ -83,6 +83,8 @@ export class Windows {
     const isFollowUp = [...this.#owed.keys()].every(
       ({ session, message }) => session.id === site.session.id && message === site.message,
     )
+    // Before the refresh too, which passes over a folder that a move has renamed and so over the user's files in it.
+    knownWrites.flush()
     await workspace.refresh(isFollowUp)
     knownWrites.flush()
     const window = workspace.open(site)

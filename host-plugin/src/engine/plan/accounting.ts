@@ -39,6 +39,12 @@ export function account(
     if (plan.wanted && sameState(resultOf(tree, plan), plan.wanted))
       for (const { flips } of plan.pending) needless.add(flips)
   }
+  // A folder whose changes come to nothing, and that is made all the same for a file in it, is still to be removed.
+  for (const path of tree.writes.keys()) {
+    const own = tree.plans.has(path) ? [] : (groups.get(path) ?? [])
+    leave(own, false)
+    for (const { flips } of own) needless.add(flips)
+  }
   for (const [chain, unit] of chains) if (!unit.ticked) leave(chain.pending, unticked.has(unit.id))
   for (const { unit, steps: own } of repositories)
     if (unit && !unit.ticked)

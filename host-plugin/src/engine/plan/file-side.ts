@@ -22,7 +22,7 @@ import { digestOf, notesOf, rowsOf, type ViewContext, whoseVersions } from './vi
 import { shownPlans } from './writes.ts'
 
 export interface FileRequest {
-  readonly reach: ChangeSelection
+  readonly selection: ChangeSelection
   readonly options: PlanOptions
   /** The agent's files are not this machine's. */
   readonly remote: boolean
@@ -87,7 +87,7 @@ function pendingFor(selection: ChangeSelection, { history, root, present }: File
 
 /** What the branch that the move ends on is still owed. */
 function owedAfter(
-  { reach: { kind, before }, options }: FileRequest,
+  { selection: { kind, before }, options }: FileRequest,
   pending: PendingChanges,
   plan: FilePlan,
   history: History,
@@ -106,7 +106,7 @@ function adviceFor(unit: Unit): string[] {
 
 /** Everything about the files that a preview shows and its apply does. */
 export async function planFileSide(request: FileRequest, context: FileContext): Promise<FileSide> {
-  const { reach: selection, options, remote } = request
+  const { selection, options, remote } = request
   const { history, root } = context
   const label = (path: string): string => labelOf(root, path)
   const anchors = new Set(selection.anchors)

@@ -125,26 +125,39 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
   return hops
 }
 
+/** The changes in effect, in the order that they were made. Taking back the newest returns to the stack below. */
+interface Stack {
+  readonly top?: unknown
+  readonly below?: Stack
+  readonly above: Map<unknown, Stack>
+  /** The first position among the hops that had this stack. */
+  firstAt?: number
+}
+
 /**
- * Goes back over the hops, and leaves out every detour: a run of hops after which the same changes were in effect as
- * before it, such as a branch that was made and recalled. What others wrote meanwhile was settled by that recall.
+ * A change taken back from under later ones is put on top instead. The later ones were made on its result, so taking
+ * them back too need not give the first state again.
+ */
+function afterFlip(stack: Stack, id: unknown): Stack {
+  if (stack.top === id && stack.below) return stack.below
+  if (!stack.above.has(id)) stack.above.set(id, { top: id, below: stack, above: new Map() })
+  return stack.above.get(id) as Stack
+}
+
+/**
+ * Goes back over the hops, and leaves out every detour: a run of hops that ends with the stack that it began with, such
+ * as a branch that was made and recalled. What others wrote meanwhile was settled by that recall.
  */
 function shortestWay<T>(hops: readonly Hop<T>[]): Pending<T>[] {
   const floor = hops[0]?.isStart ? 1 : 0
-  // The set of changes in effect, with one bit for each.
-  let inEffect = 0n
-  const bits = new Map<unknown, bigint>()
-  const firstSeen = new Map([[inEffect, floor]])
-  /** For each position, the earliest one with the same changes in effect. */
+  let stack: Stack = { above: new Map(), firstAt: floor }
+  /** For each position, the earliest one with the same stack. */
   const earliest: number[] = Array(floor + 1).fill(floor)
   for (const hop of hops.slice(floor)) {
-    const ids = hop.back.flatMap(({ flips }) => flips.map(([id]) => id))
-    for (const id of ids.length > 0 ? ids : [hop]) {
-      if (!bits.has(id)) bits.set(id, 1n << BigInt(bits.size))
-      inEffect ^= bits.get(id) as bigint
-    }
-    if (!firstSeen.has(inEffect)) firstSeen.set(inEffect, earliest.length)
-    earliest.push(firstSeen.get(inEffect) as number)
+    const ids: unknown[] = hop.back.flatMap(({ flips }) => flips.map(([id]) => id)).reverse()
+    stack = (ids.length > 0 ? ids : [hop]).reduce<Stack>(afterFlip, stack)
+    stack.firstAt ??= earliest.length
+    earliest.push(stack.firstAt)
   }
   const way: Pending<T>[] = []
   for (let at = earliest.at(-1) as number; at > floor; at = earliest[at - 1] as number)

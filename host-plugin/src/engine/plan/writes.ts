@@ -103,10 +103,12 @@ export function planWrites(
 ): TreePlan {
   const plans = sorted(planned)
   const changing = [...plans.values()].filter(changes)
-  const parents = new Set([...changing.map(({ path }) => path), ...goingAnyway].map(dirname))
+  const explainsFolder = ({ path, before, ticked }: PathPlan): boolean =>
+    ticked || before.kind !== 'absent' || present.look(dirname(path)).kind === 'absent'
+  const parents = new Set([...changing.filter(explainsFolder).map(({ path }) => path), ...goingAnyway].map(dirname))
   // Such a folder is made when something needs it, and goes once nothing is left in it.
   const implied = new Set(
-    changing.flatMap((plan) => (onlyComesOrGoes(plan) && parents.has(plan.path) ? plan.path : [])),
+    changing.flatMap((plan) => (onlyComesOrGoes(plan) && plan.wanted && parents.has(plan.path) ? plan.path : [])),
   )
   const writes = new Map<string, Write>()
   for (const { path, before, after, ticked, goal } of changing)

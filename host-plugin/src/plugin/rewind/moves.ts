@@ -228,7 +228,7 @@ export class Moves {
     const atWork = (agent ? families.running(agent) : []).map(({ kind, anchor }) =>
       kind === 'turn' ? log.timeline.step?.node.key : kind === 'subagent' ? anchor : undefined,
     )
-    const reach = resolved.selection(kinds, new Set(atWork))
-    return { reach, options: request.options ?? {}, remote: agent !== undefined && !(await isLocal(ctx, agent)) }
+    const selection = resolved.selection(kinds, new Set(atWork))
+    return { selection, options: request.options ?? {}, remote: agent !== undefined && !(await isLocal(ctx, agent)) }
   }
 }

@@ -25,7 +25,7 @@ async function cutPower(desk: Desk, point: number, luck: number[]): Promise<bool
     if (isOff || count++ >= point) throw errno('EIO')
     if (/sync$|syncSync$/.test(name)) synced.add(fstatSync(args[0] as number).ino)
   })
-  const committed = await desk.agent.apply(desk.agent.reach(0)).then(
+  const committed = await desk.agent.apply(desk.agent.selection(0)).then(
     () => true,
     () => false,
   )

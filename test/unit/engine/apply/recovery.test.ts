@@ -19,7 +19,7 @@ async function crash(desk: Desk, isLast: (attempt: Attempt) => boolean): Promise
     }
     if (dead) throw errno('EIO')
   })
-  await assert.rejects(desk.agent.apply(desk.agent.reach(0)).finally(undo), { code: 'UNFINISHED' })
+  await assert.rejects(desk.agent.apply(desk.agent.selection(0)).finally(undo), { code: 'UNFINISHED' })
 }
 
 describe('a recall that is interrupted', () => {
@@ -98,7 +98,7 @@ describe('a recall that is interrupted', () => {
     const desk = await worked()
     const controller = new AbortController()
     const undo = interceptWrites(({ args }) => args[1] === desk.path('b.txt') && controller.abort())
-    const applying = desk.agent.apply(desk.agent.reach(0), {}, { ...UNWATCHED, signal: controller.signal })
+    const applying = desk.agent.apply(desk.agent.selection(0), {}, { ...UNWATCHED, signal: controller.signal })
     await assert.rejects(applying.finally(undo), { code: 'CANCELLED' })
     assert.deepEqual([desk.texts(), desk.quarantined()], [AGENTS, []])
   })
@@ -117,7 +117,7 @@ describe('a recall that is interrupted', () => {
           rmSync(desk.path('c.txt'))
           desk.write({ 'c.txt': 'mine' })
         })
-        await desk.agent.apply(desk.agent.reach(0)).then(undo, undo)
+        await desk.agent.apply(desk.agent.selection(0)).then(undo, undo)
         assert.equal(desk.texts()['c.txt'], swapped ? 'c0' : 'mine', `at write ${point}`)
         assert.equal(desk.texts()['a.txt'], desk.texts()['b.txt'] === 'b0' ? 'a0' : 'a1')
       }

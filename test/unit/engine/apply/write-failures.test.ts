@@ -86,7 +86,7 @@ async function recallUnder(desk: Desk, point: number, fault: (typeof FAULTS)[num
   const present = desk.tree()
   let refusal: RewindError | undefined
   const reached = await failing(point, fault, async () => {
-    await desk.agent.apply(desk.agent.reach(0)).catch((error) => {
+    await desk.agent.apply(desk.agent.selection(0)).catch((error) => {
       refusal = error
     })
   })

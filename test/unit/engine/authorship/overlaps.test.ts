@@ -21,7 +21,7 @@ describe('a change while several steps are at work', () => {
   const selection = (...orders: number[]) =>
     ({ kind: 'revert', anchors: orders.map((order) => `step-${order}`), calls: [], since: Date.now() }) as const
   const revertPlan = ({ engine, agent }: Desk, ...orders: number[]) =>
-    engine.plan(agent.ref, { reach: selection(...orders), options: {}, remote: false })
+    engine.plan(agent.ref, { selection: selection(...orders), options: {}, remote: false })
 
   it('is uncertain for either step alone and certain for both, unless one of them names it', async () => {
     const desk = await open({ 'a.txt': 'a0', 'b.txt': 'b0' })

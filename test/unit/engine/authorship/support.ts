@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ChangeRecord, LedgerEntry } from '../../../../host-plugin/src/engine/ledger/records.ts'
-import type { FileView } from '../../../../host-plugin/src/engine/plan/planner.ts'
+import type { FileView } from '../../../../host-plugin/src/engine/plan/file-side.ts'
 import { unseal } from '../../../../host-plugin/src/platform/sealed-line.ts'
 import { type Desk, nth, rowsOf } from '../desk.ts'
 

@@ -128,7 +128,7 @@ describe('a preview', () => {
     const options = { untick: [desk.path('dev.log')] }
     const { digest } = await desk.agent.plan(0, options)
     desk.write({ 'dev.log': '1\n2\n3\n' })
-    await desk.agent.apply(desk.agent.reach(0), options, undefined, digest)
+    await desk.agent.apply(desk.agent.selection(0), options, undefined, digest)
     assert.deepEqual(desk.texts(), { 'a.txt': 'a0', 'dev.log': '1\n2\n3\n' })
   })
 

@@ -119,7 +119,7 @@ describe('a tree whose shape has changed', () => {
       renameSync(desk.path('src'), desk.path('moved'))
       symlinkSync(outside, desk.path('src'))
     }
-    const applying = desk.agent.apply(desk.agent.reach(0), {}, { signal: new AbortController().signal, onProgress })
+    const applying = desk.agent.apply(desk.agent.selection(0), {}, { signal: new AbortController().signal, onProgress })
     await assert.rejects(applying, { code: 'PLAN_STALE' })
     assert.deepEqual([desk.texts(), readTexts(outside)], [{}, {}])
   })

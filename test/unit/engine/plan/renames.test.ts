@@ -67,6 +67,15 @@ describe('a rename', () => {
     assert.deepEqual(desk.tree(), agents)
   })
 
+  it("does not make the user's file that it carried look like the next command's", async () => {
+    const desk = await open({ 'old/a': 'a' })
+    await mv(desk, 'old', 'new')
+    desk.write({ 'new/mine': 'mine' })
+    await desk.agent.recall()
+    await desk.agent.shell({ b: 'b' })
+    assert.deepEqual(summary(await desk.agent.plan()), ['b remove', 'full'])
+  })
+
   it('is left whole when it is unticked', async () => {
     const desk = await open({ 'old/a': 'a', 'old/b': 'b' })
     await mv(desk, 'old', 'new')

@@ -36,6 +36,16 @@ describe('a revert', () => {
     assert.deepEqual([summary(await desk.agent.recall(0)), desk.texts()], [['full'], {}])
   })
 
+  it('of a line that later work removed does not hide that line from the recalls that follow', async () => {
+    const desk = await worked({ a: lines('1 2 3') }, { a: lines('debug 1 2 three') }, { a: lines('1 2 three') })
+    await desk.agent.revert(0)
+    await desk.agent.recall(1)
+    assert.deepEqual(
+      [summary(await desk.agent.recall(0)), desk.texts()],
+      [['a restore', 'full'], { a: lines('1 2 3') }],
+    )
+  })
+
   it('shows the conflict where later work rests on it, and a tick takes that work too', async () => {
     const desk = await worked({ a: lines('1 2') }, { a: lines('x 2') }, { a: lines('y 2') })
     assert.deepEqual(summary(await desk.agent.revert(0)), ['a conflict (left)', 'partial conflict'])

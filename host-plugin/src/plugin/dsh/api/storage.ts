@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs'
 import type { Session, SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import { isMissing } from '../../../platform/errno.ts'
 import type * as Later from '../later.ts'
 import { asLater, rebranded } from '../later.ts'
 import { dsh } from '../library.ts'
@@ -37,7 +38,12 @@ export async function readStored(ctx: Context, id: SessionId): Promise<StoredLog
   }
 }
 
-export async function storedHeaders(ctx: Context): Promise<SessionHeader[]> {
+/** On Windows, DSH renames a project's new folder into place, and a listing at that moment fails. */
+export function storedHeaders(ctx: Context): Promise<SessionHeader[]> {
+  return listHeaders(ctx).catch((error) => (isMissing(error) ? listHeaders(ctx) : Promise.reject(error)))
+}
+
+async function listHeaders(ctx: Context): Promise<SessionHeader[]> {
   const snapshots = await handleStore(ctx)?.list()
   return snapshots?.map(({ header }) => rebranded(header)) ?? (await ctx.get('sessionPersistence')?.list()) ?? []
 }
