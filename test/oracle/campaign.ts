@@ -74,10 +74,10 @@ export async function runCampaign(setting: Setting, { scripts, floors, ...mix }:
     const failure = await play(setting, generate(`${SEED}.${n}`, mix), count)
     if (failure && ++failed <= MOST_SHRUNK) console.log(`      Script ${n}: ${report(await shrink(setting, failure))}`)
     else if (failure) console.log(`      Script ${n}: ${failure.message}`)
-    if (n % 1000 === 0) console.log(`      ${n} played, ${failed} failed`)
+    if (n % 1000 > 0 && n < scripts) continue
+    const tally = Object.entries(counts).map(([what, times]) => `${what}: ${times}`)
+    console.log(`      ${n} scripts, ${failed} failed. ${tally.sort().join('; ')}`)
   }
-  const tally = Object.entries(counts).map(([what, count]) => `${what}: ${count}`)
-  console.log(`      ${scripts} scripts. ${tally.sort().join('; ')}`)
   assert.equal(failed, 0, `${failed} of ${scripts} scripts of seed ${SEED} failed, as printed above.`)
   for (const [what, floor] of Object.entries(floors))
     assert.ok((counts[what] ?? 0) >= (floor * counts.steps) / 100, `Too few to prove anything: ${what}`)

@@ -93,13 +93,7 @@ function checkGoal(history: History, result: Result, count: Count): void {
     const staying = move.path ? [...present].flatMap(([other, { kind }]) => (kind === 'folder' ? [] : other)) : []
     const isHindered = [...owed, ...less([...left, ...staying], [path])].some((other) => areNested(other, path))
     const needless = isGrownByUser(history, path) ? /conflict|gap|rescue/ : /conflict|gap|rescue|uncertain/
-    // Rewind leaves it to the user to sort out a file that a revert wrote under its new name.
-    const isRevertedElsewhere =
-      names.length > 1 &&
-      history.events.some(
-        (event) => event.move?.kind === 'revert' && names.some((name) => event.changed.includes(name)),
-      )
-    if (needless.test(action) && !isHindered && !isRevertedElsewhere && goals.every(({ clear }) => clear))
+    if (needless.test(action) && !isHindered && goals.every(({ clear }) => clear))
       throw new Fault(`needless ${action}`, path)
   }
   if (left.length === 0 && preview.units.every(({ ticked }) => ticked) && preview.coverage.verdict !== 'full')

@@ -45,4 +45,20 @@ export const SCRIPTS: Record<string, string> = {
     agent sub keep.txt u102 a103
     revert 2 exact
     recall 2`,
+  'does not double a line that the user has put back by hand': `
+    agent put junk.txt a101 a102
+    send
+    agent echo a103 >> junk.txt
+    agent sub junk.txt a102
+    user put junk.txt a101 a102 a103
+    user sub junk.txt a101 u104
+    recall 1`,
+  'recalls a file that a revert has brought back in a renamed folder': `
+    write src/lib/util.js: u7 a101 u9 u10
+    agent rm -rf src/lib
+    agent cp -r src src.bak
+    agent mv src app
+    agent rm -rf src && cp -a src.bak src
+    revert 1 file=1
+    recall 1`,
 }
