@@ -49,8 +49,11 @@ function revertAims(names: readonly string[], history: History, move: Move): Aim
   const later = pathTo(history.head).filter((node) => !move.left.includes(node))
   if (goes[0].events.some((event) => event.move && names.some((name) => event.changed.includes(name))))
     goes.push(aimAt(history, place, ({ step }) => later.includes(step)))
+  const isRepeated = history.events.some(
+    (event) => event.move?.kind === 'revert' && event.move.left.some((node) => move.left.includes(node)),
+  )
   // The file's folder, or its other name, may go with it.
-  return !move.path || move.path === names[0] ? goes : [stays, ...goes]
+  return !isRepeated && (move.path ?? names[0]) === names[0] ? goes : [stays, ...goes]
 }
 
 /** What a move may aim at for a path and its other names. Any one will do. None, where no snapshot tells. */

@@ -70,6 +70,8 @@ export function goalOf(names: readonly string[], facts: Facts): Goal {
   const isUndisturbed = events.every((event) => kept.includes(event) || !touches(event, path))
   if (isUndisturbed && same(edits[0].from, wanted)) return exactly(path, facts.present.get(path), true)
   if (isForced(path)) return bounded([path], facts, true)
+  // Deleting a thing and making it again the same may count as no change.
+  if (same(edits[0].from, edits.at(-1).to)) return bounded([path], facts, false)
   const replayed = !isRemovedByBoth(path, edits, facts) && replay(wanted, edits)
   if (replayed) return merged(path, replayed.entry, facts)
   const clash = clashOf(wanted, edits)
@@ -158,7 +160,7 @@ function clashOf(wanted: Entry | undefined, edits: readonly Edit[]): string | un
   for (const [index, { from, to, written }] of edits.entries()) {
     const later = edits.slice(index + 1)
     const kept = written.filter((line) =>
-      later.every((edit) => !linesIn(edit.from).includes(line) || linesIn(edit.to).includes(line)),
+      later.every((edit) => edit.to && (!linesIn(edit.from).includes(line) || edit.to.lines.includes(line))),
     )
     for (const { removed, added } of hunksOf(from?.lines, to?.lines)) {
       const isOverOther = removed.length > 0 && less(removed, known).length === removed.length

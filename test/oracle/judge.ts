@@ -5,17 +5,7 @@ import type { Event, History } from './history.ts'
 import { checkNothingLost } from './loss.ts'
 import { assertSameRepository, checkRepository, differingKeys } from './repository.ts'
 import { type Count, Fault, leftRows, type Result, renamedPaths } from './result.ts'
-import {
-  areNested,
-  describeEntry,
-  differingPaths,
-  type Entry,
-  hashOf,
-  isUnder,
-  less,
-  pathsOf,
-  same,
-} from './snapshot.ts'
+import { areNested, describeEntry, differingPaths, type Entry, hashOf, less, pathsOf, same } from './snapshot.ts'
 
 function isState(entry: Entry | undefined, state: PlanRow['after']): boolean {
   if (state.kind === 'file')
@@ -32,7 +22,8 @@ function checkPreview({ tree: present }: History, { preview, tree }: Result): vo
       throw new Fault('not as previewed', `${label} is ${describeEntry(tree.get(label))}`)
   for (const path of differingPaths(present, tree)) {
     // A folder that comes or goes with its files needs no row.
-    const isParent = !(present.has(path) && tree.has(path)) && ticked.some(({ label }) => isUnder(path, label))
+    const isParent =
+      !(present.has(path) && tree.has(path)) && preview.rows.some(({ label }) => label.startsWith(`${path}/`))
     const isRenamed = renamedPaths(preview, true).some((folder) => areNested(folder, path))
     if (!isParent && !isRenamed && !ticked.some(({ label }) => label === path))
       throw new Fault('written without a row', path)
@@ -49,7 +40,7 @@ function checkIdentity(history: History, { move, options, tree, repository }: Re
   if (!history.events.slice(place.time + 1).every(isIdle) || (kind === 'switch' && operation.kind !== 'switch')) return
   count(kind === 'undo' ? 'moves undone' : 'switches back')
   // A switch may also bring what its branch was still owed.
-  const owed = kind === 'undo' ? [] : [...place.owed.keys()]
+  const owed = kind === 'undo' ? [] : [...place.owed.keys()].flatMap(otherNames(history))
   const path = differingPaths(place.tree, tree).find((each) => !owed.some((other) => areNested(other, each)))
   const [was, is] = [place.tree, tree].map((each) => describeEntry(each.get(path)))
   if (path) throw new Fault(`${kind} is no identity`, `${path} was ${was}, and is ${is}`)
