@@ -1,7 +1,7 @@
 import { type Event, type History, type Move, type Place, pathTo } from './history.ts'
 import { differingKeys } from './repository.ts'
 import { isGitLeft, leftRows, type Result, renamedPaths } from './result.ts'
-import { differingPaths, isUnder, pathsOf, type Snapshot } from './snapshot.ts'
+import { areNested, differingPaths, isUnder, pathsOf, type Snapshot } from './snapshot.ts'
 
 /** What a move is after: a snapshot, with some of the later changes laid on it. */
 export interface Aim {
@@ -36,9 +36,11 @@ function writtenByGit(events: readonly Event[]): string[] {
 
 function revertAims(names: readonly string[], history: History, move: Move): Aim[] {
   const isReverted = ({ step, changed }: Event) =>
-    move.left.includes(step) && names.some((name) => changed.includes(name))
+    move.left.includes(step) &&
+    changed.some((other) => names.some((name) => other === name || (names.length > 1 && isUnder(other, name))))
   const stays = aimAt(history, history.place, () => true)
-  if (!history.events.some(isReverted) || (move.path && !names.some((name) => isUnder(name, move.path)))) return [stays]
+  if (!history.events.some(isReverted) || (move.path && !names.some((name) => areNested(name, move.path))))
+    return [stays]
   if (names.some((name) => history.owed.has(name) || move.place.owed.has(name))) return []
   // One file of a turn may come back in its folder's old place or its new one, if the turn renamed that too.
   if (move.path && names.length > 1 && move.left.length > 2) return []

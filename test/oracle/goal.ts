@@ -58,11 +58,13 @@ export function goalOf(names: readonly string[], facts: Facts): Goal {
   const [path] = names
   const { place, events, kept } = facts
   const wanted = place.tree.get(path)
-  const isForced = (name: string) => facts.forced.has(name) || events.some(({ forced }) => forced?.has(name))
+  const forced = [facts, ...events].flatMap((each) => [...(each.forced ?? [])])
+  const isForced = (name: string) => forced.some((other) => isUnder(name, other))
   const keptPaths = kept.flatMap(({ changed }) => changed)
   // The user's edits may follow a rename back, or stay where they were made. A reverted file may follow a later rename.
   const isTied = (name: string) =>
-    keptPaths.includes(name) || kept.some(({ step, changed }) => step && changed.some((other) => isUnder(other, name)))
+    keptPaths.includes(name) ||
+    kept.some(({ actor, changed }) => actor !== 'user' && changed.some((other) => isUnder(other, name)))
   if (names.length > 1 && names.some(isTied)) return bounded(names, facts, names.some(isForced))
   const edits = editsOf(path, facts)
   if (edits.length === 0)
@@ -97,7 +99,11 @@ function isRemovedByBoth(path: string, edits: readonly Edit[], { place, events, 
   const parts = (entry: Entry | undefined) => (entry ? ['it', ...entry.lines] : [])
   const going = events.filter((event) => !kept.includes(event))
   const byAgent = going.flatMap(({ before, after }) => less(parts(before.get(path)), parts(after.get(path))))
-  const byUser = edits.flatMap(({ from, to, written }) => (written.length > 0 ? [] : less(parts(from), parts(to))))
+  // To put a line back and then change it looks the same as to write a new one beside it.
+  const putBack = edits.flatMap(({ from, to }) => less(linesIn(to), linesIn(from)))
+  const byUser = edits.flatMap(({ from, to, written }) =>
+    less(parts(from), parts(to)).filter((part) => written.length === 0 || putBack.includes(part)),
+  )
   return parts(place.tree.get(path)).some((part) => byAgent.includes(part) && byUser.includes(part))
 }
 
