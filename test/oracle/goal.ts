@@ -74,7 +74,8 @@ export function goalOf(names: readonly string[], facts: Facts): Goal {
   if (isForced(path)) return bounded([path], facts, true)
   // Deleting a thing and making it again the same may count as no change.
   if (same(edits[0].from, edits.at(-1).to)) return bounded([path], facts, false)
-  const replayed = !isRemovedByBoth(path, edits, facts) && replay(wanted, edits)
+  if (isRemovedByBoth(path, edits, facts)) return bounded([path], facts, false)
+  const replayed = replay(wanted, edits)
   if (replayed) return merged(path, replayed.entry, facts)
   const clash = clashOf(wanted, edits)
   if (!clash) return bounded([path], facts, false)
@@ -188,8 +189,18 @@ function bounded(paths: readonly string[], facts: Facts, forced: boolean): Goal 
   const isReplaced = edits.some(
     ({ from, to }) => from?.kind !== to?.kind || less(linesIn(from), linesIn(to)).length === linesIn(from).length,
   )
+  // What the user wrote before they deleted or remade a file need only be kept somewhere.
+  const lasting = paths.flatMap((path) => {
+    const own = editsOf(path, facts)
+    return own.slice(
+      Math.max(
+        0,
+        own.findLastIndex(({ from, to }) => !from || !to),
+      ),
+    )
+  })
   const needed = less(
-    [...(isReplaced ? [] : known), ...(forced ? [] : edits.flatMap(({ written }) => written))],
+    [...(isReplaced ? [] : known), ...(forced ? [] : lasting.flatMap(({ written }) => written))],
     removed,
   )
   const fault = (tree: Snapshot) => {
