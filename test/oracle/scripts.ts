@@ -61,4 +61,11 @@ export const SCRIPTS: Record<string, string> = {
     agent rm -rf src && cp -a src.bak src
     revert 1 file=1
     recall 1`,
+  'recalls a change whose revert had nothing to write': `
+    agent put junk.txt a101
+    send
+    agent rm junk.txt
+    revert 2.1
+    recall 1
+    recall 1`,
 }
