@@ -68,4 +68,13 @@ export const SCRIPTS: Record<string, string> = {
     revert 2.1
     recall 1
     recall 1`,
+  'recalls a change that was reverted, recalled and switched back to': `
+    agent sub src/lib/util.js u10 a103
+    write app: a105 a106
+    agent rm app
+    revert 1.2
+    recall 2.1
+    switch 1
+    recall 2.3
+    recall 1`,
 }

@@ -1,6 +1,6 @@
 import { type PlanOptions, sameState, type Unit } from '../../protocol/index.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
-import { type Flip, netFlips, type Pending, type PendingChanges, type PendingPath } from '../ledger/records.ts'
+import type { Flip, Pending, PendingChanges, PendingPath } from '../ledger/records.ts'
 import { mapPending } from './owed.ts'
 import type { Chain } from './renames.ts'
 import { resultOf, type TreePlan } from './writes.ts'
@@ -55,7 +55,7 @@ export function account(
   const paths = [...pending.paths.filter(({ path }) => !swept.has(path)), ...[...swept.values()].flat()]
   const all = [...paths, ...pending.renames, ...pending.repositories]
   return {
-    flips: netFlips(all.flatMap(({ flips }) => (left.has(flips) ? [] : flips))),
+    flips: all.flatMap(({ flips }) => (left.has(flips) ? [] : flips)),
     left: mapPending(pending, (list) =>
       list.flatMap((each) =>
         left.has(each.flips) && !needless.has(each.flips)

@@ -1,5 +1,5 @@
 import type { History } from '../ledger/history.ts'
-import type { Flip, Pending, PendingChanges } from '../ledger/records.ts'
+import { type Flip, netFlips, type Pending, type PendingChanges } from '../ledger/records.ts'
 
 // A switch or an undo may leave a path as the other branch had it. That change is owed to the branch that the session
 // is then on, and the next move to or along that branch offers it again.
@@ -42,6 +42,6 @@ export function stillOwed(left: PendingChanges): PendingChanges {
 
 /** What is owed now, less what these flips make. */
 export function owedDespite(history: History, made: readonly Flip[]): PendingChanges {
-  const flipped = new Set(made.map(([id]) => id))
+  const flipped = new Set(netFlips(made).map(([id]) => id))
   return where(owedBefore(history), ({ flips }) => !flips.some(([id]) => flipped.has(id)))
 }

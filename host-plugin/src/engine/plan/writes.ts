@@ -72,6 +72,7 @@ function provideFolders(work: Work): void {
       if (plan && plan.action !== 'gap')
         plans.set(folder, {
           ...plan,
+          action: 'restore',
           after: made,
           wanted: made,
           ticked: true,
