@@ -77,4 +77,19 @@ export const SCRIPTS: Record<string, string> = {
     switch 1
     recall 2.3
     recall 1`,
+  'removes a folder with the conflict that kept it through a switch and its undo': `
+    agent echo a101 >> src/main.js
+    agent rm -rf src
+    recall 1.2
+    user sub src/main.js a101
+    switch 1
+    undo
+    switch 1 tick`,
+  'removes a folder with the row that was unticked in an earlier switch': `
+    agent sub src/lib/util.js u8
+    recall 2.2
+    agent cp -a src src.bak
+    switch 1 untick=0
+    switch 1
+    switch 1 tick`,
 }
