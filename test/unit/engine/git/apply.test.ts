@@ -32,6 +32,8 @@ async function dyingAt(nth: number, task: () => Promise<void>): Promise<'died' |
     if (error.message !== 'died') throw error
     return 'died'
   } finally {
+    // Node's own copying code keeps the functions that it found when it was first loaded.
+    count = Number.NEGATIVE_INFINITY
     mock.restoreAll()
     syncBuiltinESMExports()
   }
@@ -42,6 +44,7 @@ async function survivesEachCrash(project: Project, writes, context = project.con
   const before = project.picture()
   let nth = 0
   for (let outcome = 'died'; outcome === 'died'; nth++) {
+    assert.ok(nth < 200, 'the apply never finishes')
     outcome = await dyingAt(nth, () => applyRepositories(writes, context, nothing))
     const fresh = await import(`../../../../host-plugin/src/engine/git/apply.ts?${Math.random()}`)
     await dyingAt(nth, () => fresh.rollBackRepositories(writes, context, nothing))
