@@ -20,11 +20,10 @@ export function useSetting(driver: Setting['driver'], inMemory = false): Setting
   before(() => {
     setting.folder = inMemory && existsSync('/dev/shm') ? mkdtempSync('/dev/shm/rewind-test-') : scratch('oracle')
     setting.shell = new Shell(setting.folder)
+    // On exit, so that Ctrl+C leaves nothing in memory.
+    process.once('exit', () => rmSync(setting.folder, { recursive: true, force: true, maxRetries: 10 }))
   })
-  after(() => {
-    setting.shell.close()
-    rmSync(setting.folder, { recursive: true })
-  })
+  after(() => setting.shell.close())
   return setting
 }
 
