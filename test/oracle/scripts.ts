@@ -92,4 +92,11 @@ export const SCRIPTS: Record<string, string> = {
     switch 1 untick=0
     switch 1
     switch 1 tick`,
+  'recalls a file that an exact revert has brought back under its old name': `
+    agent cp -r src src.bak
+    user mkdir -p out
+    agent mv src.bak/lib out/lib
+    user rm -rf out/lib
+    revert 1 file=3 exact
+    recall 2`,
 }

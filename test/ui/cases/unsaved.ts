@@ -32,7 +32,7 @@ export function unsavedCases(shared: UiRig): void {
     await ui.click(ui.tab(/^b\.ts/), ui.line('// b0'))
     await ui.typeAtEnd('// b0', ' later')
     await ui.page.keyboard.press('ControlOrMeta+s')
-    await until('the save', () => session.texts()['b.ts'] !== '// b0\n')
+    await until('the save', () => session.texts()['b.ts'].includes('later'))
     assert.deepEqual(session.texts(), { 'a.ts': '// a0\n', 'b.ts': '// b0 later\n' })
   })
 

@@ -182,11 +182,14 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
   })
   // A path that a revert restores whole loses the later work in it too.
   const swept = new Map(
-    [...context.later].filter(([path]) => {
+    [...context.later].flatMap(([path, since]) => {
       const plan = tree.plans.get(path)
       // Under a later name, the file's first change is its arrival there, which stays.
       const isRenamed = changesIn(plan?.pending).some((change) => change.path !== path)
-      return tree.writes.has(path) && !isRenamed && (options.exact || plan?.unit || plan?.action === 'conflict')
+      const isWhole = tree.writes.has(path) && (options.exact || plan?.unit || plan?.action === 'conflict')
+      // An earlier change of this path, which a rename has carried elsewhere, is no later work.
+      const first = plan?.pending.at(-1)?.order ?? 0
+      return isWhole && !isRenamed ? [[path, since.filter(({ order }) => order >= first)] as const] : []
     }),
   )
   const rescued = [...groups].flatMap(([path, group]) => {
