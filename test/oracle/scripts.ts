@@ -99,4 +99,10 @@ export const SCRIPTS: Record<string, string> = {
     user rm -rf out/lib
     revert 1 file=3 exact
     recall 2`,
+  'quarantines a file whose place is taken by a folder that the user has changed': `
+    write keep.txt: a101
+    user sub keep.txt a101 u106
+    agent rm keep.txt; mkdir keep.txt; put keep.txt/index.js a114; put keep.txt/b.js a115
+    user sub keep.txt/index.js a114 u116
+    recall 2`,
 }

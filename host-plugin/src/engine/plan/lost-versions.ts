@@ -58,7 +58,7 @@ function uncertainVersions(changes: readonly Change[], kept: () => readonly File
 export function lostVersions(
   path: string,
   changes: readonly Change[],
-  plan: Pick<PathPlan, 'action' | 'ticked' | 'goal'> | undefined,
+  plan: Pick<PathPlan, 'action' | 'ticked' | 'goal' | 'obstacle'> | undefined,
   result: FileState | undefined,
   present: Present,
 ): FileState[] {
@@ -69,7 +69,8 @@ export function lostVersions(
     ...uncertainVersions(changes, kept, present),
   ]
   // No row offers the path as it began, as a conflict's does.
-  if (plan?.action === 'rescue' && hasMoreThan(plan.goal.earlier, [...kept(), ...versions], present))
+  const isUnoffered = plan?.action === 'rescue' || plan?.obstacle === 'blocked'
+  if (plan && isUnoffered && hasMoreThan(plan.goal.earlier, [...kept(), ...versions], present))
     versions.push(plan.goal.earlier)
   return versions.filter((state) => state.kind !== 'file' || present.has(state.hash))
 }
