@@ -3,7 +3,7 @@ import { dshDriver } from '../oracle/dsh-driver.ts'
 import { SCRIPTS } from '../oracle/scripts.ts'
 import { useDsh } from '../rig/index.ts'
 
-const STEPS = Number(process.env.REWIND_STEPS ?? 100)
+const STEPS = Number(process.env.REWIND_STEPS ?? 150)
 const LENGTH = 25
 
 describe('the real DSH, judged by snapshots of the disk', () => {
@@ -12,11 +12,8 @@ describe('the real DSH, judged by snapshots of the disk', () => {
 
   for (const [title, script] of Object.entries(SCRIPTS)) it(title, () => assertPasses(setting, script))
 
-  for (const [git, share] of [
-    [false, 0.75],
-    [true, 0.25],
-  ] as const) {
-    const scripts = Math.ceil((STEPS * share) / LENGTH)
+  for (const git of [false, true]) {
+    const scripts = Math.ceil(STEPS / 2 / LENGTH)
     const floors = { moves: 8, 'verdicts, full': 3, 'goals, exact': 20, 'goals, in git': git ? 5 : 0 }
     it(`loses nothing and calls no wrong tree full, in ${scripts * LENGTH} random steps of seed ${SEED}${git ? ', with git' : ''}`, () =>
       runCampaign(setting, { scripts, length: LENGTH, restarts: 10, git, floors })).timeout(600_000 + STEPS * 5000)
