@@ -14,7 +14,9 @@ describe('the real DSH, judged by snapshots of the disk', () => {
 
   for (const git of [false, true]) {
     const scripts = Math.ceil(STEPS / 2 / LENGTH)
-    const floors = { moves: 8, 'verdicts, full': 3, 'goals, exact': 20, 'goals, in git': git ? 5 : 0 }
+    // Most steps of a git script change the repository, and few change a file.
+    const goals = git ? { 'goals, exact': 9, 'goals, in git': 15 } : { 'goals, exact': 20 }
+    const floors = { moves: 8, 'verdicts, full': 3, ...goals }
     it(`loses nothing and calls no wrong tree full, in ${scripts * LENGTH} random steps of seed ${SEED}${git ? ', with git' : ''}`, () =>
       runCampaign(setting, { scripts, length: LENGTH, restarts: 10, git, floors })).timeout(600_000 + STEPS * 5000)
   }
