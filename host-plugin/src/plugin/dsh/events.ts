@@ -38,7 +38,8 @@ function itemOf(format: Format, event: SurfaceEvent, kind: Item['role']): Item {
     if (block.type === 'text') text = text ? `${text}\n${block.text}` : block.text
     else if (block.type === 'reasoning') reasoning += block.text
     else if (block.type === 'image') images++
-    else if (block.type === 'tool-call') calls = [...calls, block]
+    // The news of a stopped subagent quotes its last call, which is not this agent's.
+    else if (block.type === 'tool-call' && kind !== 'context') calls = [...calls, block]
   }
   const role = kind === 'context' && message.source.kind === 'user' ? 'prompt' : kind
   const answers = result && { callId: result.toolCallId, failed: result.isError === true }
