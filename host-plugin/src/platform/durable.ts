@@ -17,7 +17,7 @@ import {
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, isMissing, unlessMissing } from './errno.ts'
-import { fsPath, listNames } from './paths.ts'
+import { fsPath, listNames, statOf } from './paths.ts'
 import { IS_WINDOWS } from './system.ts'
 
 /** Enough at once for the file system to share one commit among them, and too few to run out of descriptors. */
@@ -125,7 +125,7 @@ export function removeFile(path: string): void {
 
 /** Removes whatever is at a path, with all below it. It follows no link. */
 export function removeTree(path: string): void {
-  const stat = unlessMissing(() => lstatSync(fsPath(path)))
+  const stat = statOf(path)
   if (stat?.isDirectory()) {
     for (const name of unlessMissing(() => listNames(path)) ?? []) removeTree(join(path, name))
     whileLockedSync(() => unlessMissing(() => rmdirSync(fsPath(path))))

@@ -1,7 +1,7 @@
-import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, readSync, writeSync } from 'node:fs'
+import { closeSync, mkdirSync, openSync, readdirSync, readSync, writeSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from './errno.ts'
-import { fsPath, listNames } from './paths.ts'
+import { fsPath, listNames, statOf } from './paths.ts'
 
 const CHUNK_BYTES = 1 << 16
 
@@ -51,7 +51,7 @@ export function folderBytes(folder: string): number {
   let total = 0
   for (const name of unlessMissing(() => listNames(folder)) ?? []) {
     const path = join(folder, name)
-    const stat = unlessMissing(() => lstatSync(fsPath(path)))
+    const stat = statOf(path)
     total += stat?.isDirectory() ? folderBytes(path) : (stat?.size ?? 0)
   }
   return total

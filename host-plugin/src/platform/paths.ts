@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
-import { readdirSync } from 'node:fs'
+import { lstatSync, readdirSync, type Stats } from 'node:fs'
 import { dirname, sep } from 'node:path'
+import { unlessMissing } from './errno.ts'
 
 const ESCAPE = 0xdc00
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
@@ -44,4 +45,9 @@ export function listNames(folder: string): string[] {
   const names = readdirSync(fsPath(folder))
   // Node decodes a byte that is not UTF-8 as U+FFFD, which names no file.
   return names.some((name) => name.includes('\ufffd')) ? readdirSync(fsPath(folder), 'buffer').map(fromBytes) : names
+}
+
+/** What is at a path, if anything. It follows no link at the path's end. */
+export function statOf(path: string): Stats | undefined {
+  return unlessMissing(() => lstatSync(fsPath(path), { throwIfNoEntry: false }))
 }

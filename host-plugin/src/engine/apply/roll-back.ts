@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs'
 import { createFile } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
-import { fsPath } from '../../platform/paths.ts'
+import { fsPath, statOf } from '../../platform/paths.ts'
 import { type FileState, sameState } from '../../protocol/index.ts'
 import { PERMISSIONS } from '../blobs/read-file.ts'
 import type { Write } from '../ledger/records.ts'
@@ -13,10 +13,6 @@ import type { Disk } from './disk.ts'
 import type { Intent } from './journal.ts'
 import { isTorn } from './late-sync.ts'
 import { removeTemporaries, stageFile, swap } from './swap.ts'
-
-function statOf(path: string) {
-  return unlessMissing(() => lstatSync(fsPath(path)))
-}
 
 /** Whether `now` is something that the swap makes of the path: its end, or a stage on the way. */
 function isOurDoing({ before, after }: Write, now: FileState): boolean {

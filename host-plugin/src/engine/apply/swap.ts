@@ -11,9 +11,8 @@ import {
   syncPaths,
   whileLocked,
 } from '../../platform/durable.ts'
-import { unlessMissing } from '../../platform/errno.ts'
 import { makeLink } from '../../platform/links.ts'
-import { fsPath } from '../../platform/paths.ts'
+import { fsPath, statOf } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/index.ts'
 import { isModeOnly, type Write } from '../ledger/records.ts'
 import type { Disk } from './disk.ts'
@@ -50,7 +49,7 @@ function asideOf(path: string, operationId: string): string {
 export function removeTemporaries(writes: readonly Write[], operationId: string): void {
   for (const { path } of writes) {
     const temporary = temporaryOf(path, operationId)
-    if (unlessMissing(() => lstatSync(fsPath(temporary)))) removeFile(temporary)
+    if (statOf(temporary)) removeFile(temporary)
     settleAside(path, asideOf(path, operationId))
   }
 }

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createFile, removeFile, removeIfEmpty, removeTree, renamePath, syncPaths } from '../../platform/durable.ts'
 import { codeOf } from '../../platform/errno.ts'
-import { fsPath, isInside } from '../../platform/paths.ts'
+import { fsPath, isInside, statOf } from '../../platform/paths.ts'
 import { realPath } from '../../platform/real-path.ts'
 import { RewindError } from '../../protocol/errors.ts'
-import { LINK, statOf } from './read.ts'
+import { LINK } from './read.ts'
 import { keyFor } from './state.ts'
 
 /** An editor's `git status` holds the index for a moment. A `git commit` that waits for its message holds it for good. */

@@ -1,9 +1,8 @@
 import { dirname, join, relative, resolve } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
-import { isInside } from '../../platform/paths.ts'
+import { isInside, statOf } from '../../platform/paths.ts'
 import type { Delta, RepositoryChange } from './change.ts'
 import { gitFoldersOf, isGitDir, workTreeAround } from './locate.ts'
-import { statOf } from './read.ts'
 import { isPointer, type Location } from './state.ts'
 
 /** One change to make, already reversed if it is to be taken back. */

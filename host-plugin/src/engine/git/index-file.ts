@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
-import { fromBytes, fsPath } from '../../platform/paths.ts'
-import { readRegular, type Stat, statOf, UnreadableError } from './read.ts'
+import { fromBytes, fsPath, statOf } from '../../platform/paths.ts'
+import { readRegular, type Stat, UnreadableError } from './read.ts'
 
 // Reads and writes git's index (gitformat-index), versions 2 to 4. Git's plumbing could not read the index as it was
 // before a command without a process at every step, and cannot write an intent-to-add entry at all.

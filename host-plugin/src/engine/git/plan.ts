@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path'
 import { labelOf } from '../../platform/label.ts'
-import { isInside } from '../../platform/paths.ts'
+import { isInside, statOf } from '../../platform/paths.ts'
 import type { PlanOptions } from '../../protocol/file-plan.ts'
 import type { GitLeft, GitUnit } from '../../protocol/git.ts'
 import type { Brought } from './brought.ts'
@@ -9,7 +9,6 @@ import { isEmpty } from './compare.ts'
 import { groupSteps, type RepositoryStep } from './group.ts'
 import type { Objection } from './merge.ts'
 import { type Proposal, type ProposalContext, propose } from './proposal.ts'
-import { statOf } from './read.ts'
 import { isPointer } from './state.ts'
 
 export type { RepositoryStep }

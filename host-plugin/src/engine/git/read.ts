@@ -1,7 +1,7 @@
-import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs'
+import { readFileSync, readlinkSync, type Stats } from 'node:fs'
 import { join } from 'node:path'
 import { codeOf, unlessMissing } from '../../platform/errno.ts'
-import { fsPath, listNames } from '../../platform/paths.ts'
+import { fsPath, listNames, statOf } from '../../platform/paths.ts'
 import { sha256 } from '../blobs/blobs.ts'
 
 export const MAX_FILE_BYTES = 32 << 20
@@ -21,8 +21,6 @@ export function isUnreadable(error: unknown): boolean {
 
 /** An `lstat`. The watcher passes its own, to learn which paths it must check for a change. */
 export type Stat = (path: string) => Stats | undefined
-
-export const statOf: Stat = (path) => unlessMissing(() => lstatSync(fsPath(path), { throwIfNoEntry: false }))
 
 /** Follows no symlink and opens no pipe, since the agent can plant either. */
 export function readRegular(path: string, stat: Stat = statOf): Buffer | undefined {

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs'
+import { statOf } from '../../platform/paths.ts'
 import type { Delta } from './change.ts'
-import { readRegular, statOf } from './read.ts'
+import { readRegular } from './read.ts'
 import { linesOf } from './refs.ts'
 
 /** Git writes these messages in English whatever the locale. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { fromBytes } from '../../platform/paths.ts'
-import { filesAt, readRegular, type Stat, statOf, UnreadableError } from './read.ts'
+import { fromBytes, statOf } from '../../platform/paths.ts'
+import { filesAt, readRegular, type Stat, UnreadableError } from './read.ts'
 
 export const BRANCHES = 'refs/heads/'
 export const TAGS = 'refs/tags/'

@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs'
 import { join } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
-import { isUnreadable, statOf } from './read.ts'
+import { statOf } from '../../platform/paths.ts'
+import { isUnreadable } from './read.ts'
 import { type Location, type RepositoryState, readState } from './state.ts'
 
 /** How far a file's time can lag behind the clock: one tick of the kernel, or of a file system that counts seconds. */

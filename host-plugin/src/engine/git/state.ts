@@ -1,10 +1,10 @@
 import { basename, dirname, join, relative, resolve, sep } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
-import { isInside } from '../../platform/paths.ts'
+import { isInside, statOf } from '../../platform/paths.ts'
 import type { GitOperation } from '../../protocol/git.ts'
 import { type Entries, IndexFile } from './index-file.ts'
 import { readPointer, workTreeAround } from './locate.ts'
-import { filesAt, namesOf, readSmallFile, type Stat, statOf, UnreadableError } from './read.ts'
+import { filesAt, namesOf, readSmallFile, type Stat, UnreadableError } from './read.ts'
 import { readRef, readRefs, readText, refNamedBy } from './refs.ts'
 
 /** The files that show an operation to be unfinished. The first that matches names it. */

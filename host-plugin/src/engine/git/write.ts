@@ -1,10 +1,11 @@
 import { join, resolve } from 'node:path'
+import { statOf } from '../../platform/paths.ts'
 import { RewindError } from '../../protocol/errors.ts'
 import { type CheckoutChange, type Delta, type Deltas, hashIn, type RepositoryChange } from './change.ts'
 import { sameList } from './compare.ts'
 import { GitFiles } from './git-files.ts'
 import { IndexFile } from './index-file.ts'
-import { namesOf, readRegular, readSmallFile, statOf } from './read.ts'
+import { namesOf, readRegular, readSmallFile } from './read.ts'
 import { BRANCHES, commitOf, isObjectId, readRef, readRefs, STASH, shortName, stashId, withoutPacked } from './refs.ts'
 import { checkoutFiles, idBytesOf, isLeftover, isPointer, operationOf } from './state.ts'
 
