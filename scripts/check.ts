@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { globSync } from 'node:fs'
 import { sep } from 'node:path'
+import { inspect } from 'node:util'
 import type { Tally } from '../test/rig/in-host.ts'
 import { inRoot, NODE, ROOT } from './paths.ts'
 import { brokenSourceRules } from './source-rules.ts'
@@ -30,13 +31,13 @@ export async function runAttached(args: string[]): Promise<boolean> {
 export async function lint(): Promise<Tally> {
   const broken = brokenSourceRules(ROOT)
   console.log([...broken, `Source rules: ${broken.length === 0 ? 'ok' : 'FAILED'}`].join('\n'))
-  let failed = Math.min(1, broken.length)
+  const failures = [...broken]
   for (const [name, args] of Object.entries(LINTERS)) {
     const clean = await runAttached(args)
     console.log(`${name}: ${clean ? 'ok' : 'FAILED'}`)
-    if (!clean) failed++
+    if (!clean) failures.push(name)
   }
-  return { passed: 0, failed }
+  return { passed: 0, failures }
 }
 
 type Suite = (name: string) => Promise<Tally>
@@ -68,25 +69,23 @@ export async function test(names: string[]): Promise<boolean> {
 
 /**
  * A suite that cannot run counts as a failure, and the rest still run. One that lacks Wine or a mount is named, and
- * fails only if it `mustRun`.
+ * fails only if it `mustRun`. The failures are printed again at the end, which may be all that a CI log keeps.
  */
 export async function runSuites(suites: [name: string, run: Suite][], mustRun: boolean): Promise<boolean> {
-  const total: Tally = { passed: 0, failed: 0 }
-  const failing: string[] = []
+  let passed = 0
+  const failures: string[] = []
   const notRun: string[] = []
   for (const [name, run] of suites) {
     console.log(`\n== ${name}`)
-    const { passed, failed } = await run(name).catch((error: unknown) => {
-      if (error instanceof Unavailable) notRun.push(`Not run: ${name}. ${error.message}`)
-      else console.error(error)
-      return { passed: 0, failed: error instanceof Unavailable && !mustRun ? 0 : 1 }
+    const tally = await run(name).catch((error: unknown): Tally => {
+      if (!(error instanceof Unavailable)) return { passed: 0, failures: [inspect(error)] }
+      notRun.push(`Not run: ${name}. ${error.message}`)
+      return { passed: 0, failures: mustRun ? [error.message] : [] }
     })
-    total.passed += passed
-    total.failed += failed
-    if (failed > 0) failing.push(name)
+    passed += tally.passed
+    failures.push(...tally.failures.map((failure) => `Failed in ${name}: ${failure}`))
   }
-  if (notRun.length > 0) console.log(`\n${notRun.join('\n')}`)
-  if (failing.length > 0) console.log(`\nFailures in: ${failing.join(', ')}`)
-  console.log(`\n${total.passed} passed, ${total.failed} failed`)
-  return total.failed === 0
+  for (const text of [...failures, ...notRun]) console.log(`\n${text}`)
+  console.log(`\n${passed} passed, ${failures.length} failed`)
+  return failures.length === 0
 }

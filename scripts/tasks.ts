@@ -20,7 +20,7 @@ async function writeArtefacts(): Promise<boolean> {
 const TASKS: Record<string, (args: string[]) => Promise<boolean>> = {
   start: async (args) => (await import('./start.ts')).start(args),
   test,
-  lint: async () => (await lint()).failed === 0,
+  lint: async () => (await lint()).failures.length === 0,
   format: () => runAttached([BIOME, 'check', '--write']),
   async build() {
     replaceDist(join(await builtExtension(), 'dist'))

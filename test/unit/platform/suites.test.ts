@@ -9,7 +9,7 @@ async function outcome(error: Error, mustRun: boolean) {
     printed += `${text}\n`
   }
   try {
-    const good = async () => ({ passed: 2, failed: 0 })
+    const good = async () => ({ passed: 2, failures: [] })
     const passed = await runSuites(
       [
         ['windows', () => Promise.reject(error)],
@@ -32,6 +32,8 @@ describe('a suite that cannot run', () => {
 
   it('fails where every suite must run, and for any other cause', async () => {
     assert.equal((await outcome(new Unavailable('Wine is missing.'), true)).passed, false)
-    assert.equal((await outcome(new Error('Broken.'), false)).passed, false)
+    const { passed, printed } = await outcome(new Error('Broken.'), false)
+    assert.equal(passed, false)
+    assert.match(printed, /== unit\s+Failed in windows: Error: Broken\..*2 passed, 1 failed/s)
   })
 })
