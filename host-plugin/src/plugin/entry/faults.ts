@@ -61,8 +61,9 @@ export class FaultLog {
 
   /** Newest first, with those of earlier and other processes. */
   recent(): Fault[] {
-    const all = new Map([...this.stored().map((fault) => [fault.message, fault] as const), ...this.faults])
-    return [...all.values()].sort((a, b) => b.time - a.time).slice(0, KEPT)
+    const others = this.stored().filter(({ message }) => !this.faults.has(message))
+    // Faults of the same millisecond stay in the order that they are in here.
+    return [...[...this.faults.values()].reverse(), ...others].sort((a, b) => b.time - a.time).slice(0, KEPT)
   }
 
   private stored(): Fault[] {

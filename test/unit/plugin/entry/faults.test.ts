@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { mock } from 'node:test'
 import { FaultLog } from '../../../../host-plugin/src/plugin/entry/faults.ts'
 import { scratch } from '../../../rig/lifetime.ts'
 
@@ -11,14 +12,17 @@ describe('the fault log', () => {
     const folder = scratch('faults')
     writeFileSync(join(folder, 'faults.json'), '{ torn')
     const log = logIn(folder)
+    const oneMillisecond = mock.method(Date, 'now', () => 1)
     for (let n = 0; n < 40; n++) log.record(new Error(`fault ${n}`))
     log.record(new Error('fault 39'))
+    oneMillisecond.mock.restore()
     const counts = new Map(
       logIn(folder)
         .recent()
         .map(({ message, count }) => [message, count]),
     )
     assert.deepEqual([counts.size, counts.get('fault 39'), counts.get('fault 10')], [30, 2, 1])
+    assert.deepEqual([...counts.keys()].slice(0, 2), ['fault 39', 'fault 38'])
   })
 
   it("keeps no text that a parser quoted, and none of an error's other fields", () => {
