@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 
-const SLICE_MS = 10
+const SLICE_MS = 4
 
 /** Long synchronous work, which yields wherever other work may safely come between. */
 export type Pausable<T = void> = Generator<void, T, void>

@@ -28,6 +28,7 @@ export class Workspaces {
     this.#byRoot.set(root, workspace)
     workspace
       .refresh()
+      .then(() => workspace.baseline.copied)
       .then(() => workspace.baseline.save())
       .catch(this.#parts.onError)
     return workspace

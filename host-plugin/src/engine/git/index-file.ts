@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import type { Stats } from 'node:fs'
 import { join } from 'node:path'
 import { fromBytes, fsPath, statOf } from '../../platform/paths.ts'
 import { readRegular, type Stat, UnreadableError } from './read.ts'
@@ -8,10 +9,13 @@ import { readRegular, type Stat, UnreadableError } from './read.ts'
 
 const HEADER_BYTES = 12
 /** Offsets in an entry. All before `ID` but the mode is stat data. */
+const CTIME = 0
 const MTIME = 8
+const INODE = 20
 const MODE = 24
 const SIZE = 36
 const ID = 40
+const REGULAR_FILE = 0o10
 const EXTENDED = 0x4000
 const STAGE = 0x3000
 const NAME_LENGTH = 0xfff
@@ -31,6 +35,15 @@ interface RawEntry {
 
 /** The offsets at which an entry starts, its name starts, and its name ends. */
 type Span = Readonly<Record<'start' | 'name' | 'end', number>>
+
+/** The plain files of an index, numbered from 0, as git last found them on the disk. */
+export interface CleanFiles {
+  /** Of the blobs. */
+  readonly ids: readonly string[]
+  sizeOf(file: number): number
+  /** The file that has exactly this metadata, under whatever name. It has not changed since git read or wrote it. */
+  find(stat: Stats): number | undefined
+}
 
 /** The positions of the bits that are set in each of the EWAH bitmaps in `bytes`. */
 function readBitmaps(bytes: Buffer): number[][] {
@@ -102,6 +115,36 @@ export class IndexFile {
 
   entries(): Entries {
     return this.#decode(this.#rawEntries())
+  }
+
+  /**
+   * Leaves out what is in conflict, what git has been told to overlook, what may have been written again in the tick in
+   * which git wrote the index, and the shared part of a split index. It decodes no name, as that is slow.
+   */
+  cleanFiles(): CleanFiles {
+    const bytes = this.#bytes as Buffer
+    const timeAt = (at: number): number => bytes.readUInt32BE(at) * 1e3 + bytes.readUInt32BE(at + 4) / 1e6
+    const [starts, ids, byInode] = [[] as number[], [] as string[], new Map<number, number>()]
+    this.#walk((start) => {
+      const isPlain = bytes.readUInt32BE(start + MODE) >> 12 === REGULAR_FILE
+      const hasFlags = bytes.readUInt16BE(start + ID + this.#idBytes) > NAME_LENGTH
+      if (!isPlain || hasFlags || timeAt(start + CTIME) >= this.#mtimeMs) return
+      byInode.set(bytes.readInt32BE(start + INODE), starts.length)
+      starts.push(start)
+      ids.push(bytes.toString('hex', start + ID, start + ID + this.#idBytes))
+    })
+    const sizeOf = (file: number): number => bytes.readUInt32BE((starts[file] as number) + SIZE)
+    return {
+      ids,
+      sizeOf,
+      find({ ino, ctimeMs, mtimeMs, size }) {
+        // Git keeps the low 32 bits.
+        const file = byInode.get(ino | 0)
+        if (file === undefined || sizeOf(file) !== size) return undefined
+        const start = starts[file] as number
+        return timeAt(start + CTIME) === ctimeMs && timeAt(start + MTIME) === mtimeMs ? file : undefined
+      },
+    }
   }
 
   #decode(raw: readonly RawEntry[]): Entries {

@@ -2,7 +2,6 @@ import { spawn, spawnSync } from 'node:child_process'
 import { accessSync, constants } from 'node:fs'
 import { devNull } from 'node:os'
 import { delimiter, isAbsolute, join } from 'node:path'
-import { buffer } from 'node:stream/consumers'
 import { IS_WINDOWS } from '../../platform/system.ts'
 
 /** The agent can put a pipe where git expects a file, and git would wait on it for good. */
@@ -85,8 +84,8 @@ function runner(program: string, fixed: readonly string[], cwd: string, env: Nod
     child.stdin?.on('error', () => {}).end(input)
     const [code, out, errors] = await Promise.all([
       ended,
-      child.stdout && buffer(child.stdout),
-      child.stderr && buffer(child.stderr),
+      child.stdout?.toArray().then(Buffer.concat),
+      child.stderr?.toArray().then(Buffer.concat),
     ])
     if (code !== 0) throw failure(args, errors, code)
     return out ?? Buffer.alloc(0)

@@ -21,7 +21,7 @@ import { type Scope, scopeOf } from './scope.ts'
 import { SAVED_SUFFIX, StatCache, savedName, saveStatCache } from './stat-cache.ts'
 import { StorageBudget } from './storage-budget.ts'
 import { TouchedPaths } from './touched-paths.ts'
-import { EXCLUDED, type Folder, TreeEntry } from './tree.ts'
+import { EXCLUDED, type Folder, NOT_SEEN, TreeEntry } from './tree.ts'
 import { type ScanParts, TreeIndex } from './tree-index.ts'
 import { Walk, type WalkOptions } from './walk.ts'
 
@@ -251,8 +251,8 @@ export class Baseline {
     try {
       content.leases.flush()
       content.blobs.refresh()
-      await deferred.open(root, cache.size)
-      return await this.#walk([root], {
+      deferred.open(root, cache.size)
+      const blindSpots = await this.#walk([root], {
         withoutReading(folder, name, stat) {
           const hash = cache.take(folder.path, name, stat)
           if (hash) content.leases.unpin(keyOf(hash))
@@ -260,6 +260,9 @@ export class Baseline {
           return isHeld ? new TreeEntry(stat, hash, 0) : deferred.defer(folder, name, stat)
         },
       })
+      const unproven = await deferred.unproven()
+      for (const { folder, name } of unproven) this.#index.put(folder, name, TreeEntry.placeholder(NOT_SEEN))
+      return blindSpots.union(await this.#walk(unproven.map(({ folder, name }) => folder.prefix + name)))
     } finally {
       for (const key of cache.keys()) content.leases.unpin(key)
       if (this.#isClosed) deferred.close()

@@ -1,5 +1,4 @@
 import type { Stats } from 'node:fs'
-import { prefixOf } from '../../platform/paths.ts'
 import { type Pausable, runWithoutPause } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look, sameStat, unheld } from '../blobs/read-file.ts'
@@ -16,7 +15,8 @@ const SINGLE_REQUESTS = 16
 interface Deferred {
   folder: Folder
   name: string
-  blob: string
+  /** Its number in git's index. */
+  file: number
 }
 
 /**
@@ -28,7 +28,6 @@ export class DeferredCopies {
   readonly #budget: StorageBudget
   readonly #waiting = new Map<TreeEntry, Deferred>()
   #git: GitBlobs | undefined
-  #rootLength = 0
   #requests = 0
 
   constructor(content: ContentStore, budget: StorageBudget) {
@@ -41,20 +40,25 @@ export class DeferredCopies {
   }
 
   /** To be called before the first scan, which already has the bytes of `knownFiles` files. */
-  async open(root: string, knownFiles: number): Promise<void> {
-    this.#rootLength = prefixOf(root).length
-    this.#git ??= await GitBlobs.open(root, this.#content.layout.gitObjects, knownFiles)
+  open(root: string, knownFiles: number): void {
+    this.#git ??= GitBlobs.open(root, this.#content.layout.gitObjects, knownFiles)
   }
 
-  /** The entry for a file that need not be read now. */
+  /** The entry for a file that need not be read now, unless `unproven` then names it. */
   defer(folder: Folder, name: string, stat: Stats): TreeEntry | undefined {
-    const path = folder.prefix + name
-    const blob = this.#git?.take(path.slice(this.#rootLength), stat)
-    if (!blob || stat.size > BATCH_BYTES || !this.#content.isStorable(path, stat)) return undefined
+    const file = this.#git?.find(stat)
+    if (file === undefined || stat.size > BATCH_BYTES) return undefined
     if (!folder.isLocal || isCoarse(stat.ctimeMs) || !isSettled(stat, true, Date.now(), 0)) return undefined
+    if (!this.#content.isStorable(folder.prefix + name, stat)) return undefined
     const entry = new TreeEntry(stat, NOT_COPIED, 0)
-    this.#waiting.set(entry, { folder, name, blob })
+    this.#waiting.set(entry, { folder, name, file })
     return entry
+  }
+
+  /** The deferred files whose bytes git turns out not to hold. The first scan must read them after all. */
+  async unproven(): Promise<Pick<Deferred, 'folder' | 'name'>[]> {
+    await this.#git?.proved
+    return [...this.#waiting.values()].filter(({ file }) => !this.#git?.blobOf(file))
   }
 
   forget(entry: TreeEntry): void {
@@ -64,10 +68,10 @@ export class DeferredCopies {
   /** Gives the entry of a file that has changed its old bytes. If git fails, the change is one from an unseen state. */
   fetch(entry: TreeEntry): void {
     const wanted = this.#waiting.get(entry)
-    if (!wanted) return
+    if (!wanted || !this.#git?.blobOf(wanted.file)) return void this.forget(entry)
     const batch = new Map([[entry, wanted]])
     if (++this.#requests > SINGLE_REQUESTS && this.#addChanged(batch)) this.#requests = 0
-    const blobs = this.#git?.read(Array.from(batch.values(), ({ blob }) => blob)) ?? []
+    const blobs = this.#git.read(Array.from(batch.values(), ({ file }) => this.#git?.blobOf(file) ?? ''))
     for (const [index, [each, { name }]] of [...batch].entries()) {
       const bytes = blobs[index]
       if (bytes?.length === each.size) this.#fill(each, name, true, () => this.#content.put(bytes))
@@ -102,7 +106,7 @@ export class DeferredCopies {
     let bytes = 0
     for (const [entry, deferred] of this.#waiting) {
       const found = look(deferred.folder.prefix + deferred.name)
-      if (typeof found === 'object' && sameStat(entry, found)) continue
+      if ((typeof found === 'object' && sameStat(entry, found)) || !this.#git?.blobOf(deferred.file)) continue
       bytes += entry.size
       if (bytes > BATCH_BYTES) return false
       batch.set(entry, deferred)

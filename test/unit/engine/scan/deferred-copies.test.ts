@@ -21,7 +21,11 @@ function repository(tree: Tree, ...commands: string[][]): Rig {
 }
 
 /** Gives the files that the first scan read. The copying has not begun when it resolves. */
-const firstScan = (rig: Rig) => touchedBy(rig, 'openSync', () => later(1000, () => rig.baseline.refresh()))
+async function firstScan(rig: Rig): Promise<string[]> {
+  const opened = await touchedBy(rig, 'openSync', () => later(1000, () => rig.baseline.refresh()))
+  return opened.filter((name) => !name.startsWith('.git/'))
+}
+
 const ADD = ['add', '-A']
 const COMMIT = ['-c', 'user.name=a', '-c', 'user.email=a@b', 'commit', '-qm', 'a']
 
@@ -77,6 +81,21 @@ describe('the first scan of a git repository', function () {
     fs.rmSync(rig.content.layout.gitObjects, { recursive: true })
     writeTree(rig.root, { a: '2' })
     assert.deepEqual(await rig.changes(), ['a: not-seen > 2'])
+  })
+
+  it('copies everything itself when git fails, and reports nothing of it', async () => {
+    const rig = repository({ a: '1' }, ADD)
+    fs.appendFileSync(rig.at('.git/config'), '[broken')
+    assert.equal((await firstScan(rig)).length, COUNT + 1)
+    writeTree(rig.root, { a: '2' })
+    assert.deepEqual(await rig.changes(), ['a: 1 > 2'])
+  })
+
+  it('reads first a file whose blob is missing', async () => {
+    const rig = repository({ a: '1' }, ADD)
+    const id = execFileSync('git', ['rev-parse', ':a'], { cwd: rig.root, env, encoding: 'utf8' }).trim()
+    fs.rmSync(rig.at(`.git/objects/${id.slice(0, 2)}/${id.slice(2)}`))
+    assert.deepEqual(await firstScan(rig), ['a'])
   })
 
   it('copies everything itself when the index is damaged', async () => {
