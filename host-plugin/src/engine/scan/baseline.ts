@@ -14,6 +14,7 @@ import { Clock } from './clock.ts'
 import { DeferredCopies } from './deferred-copies.ts'
 import type { ScanListener } from './difference.ts'
 import { Exclusions } from './exclusions.ts'
+import { Listings } from './listings.ts'
 import { COVERED_SUFFIX, MarkedFolders } from './marked-folders.ts'
 import { confirmRacyFiles } from './read-entry.ts'
 import { Reporter } from './reporter.ts'
@@ -65,6 +66,7 @@ export class Baseline {
   /** The last full scan that reached its end: which it was, and when it began. */
   #scanned: { number: number; at: number } | undefined
   #copying: Promise<void> | undefined
+  #isWalking = false
   #isClosed = false
 
   constructor(options: BaselineOptions) {
@@ -96,6 +98,11 @@ export class Baseline {
   /** The paths named `.git`, folders or files, in the covered folders as last scanned. */
   get gitEntries(): ReadonlySet<string> {
     return this.#index.gitEntries
+  }
+
+  /** Whether the root, as last scanned, lies on a disk of this machine. */
+  get isLocal(): boolean {
+    return this.#index.top.entries.get(this.#parts.root)?.folder?.isLocal === true
   }
 
   /** Resolves once the files that the first scan left to git have been copied, or that has failed. */
@@ -169,7 +176,7 @@ export class Baseline {
     const now = new Date()
     if (!this.#index.hasUnsavedFiles && unlessMissing(() => utimesSync(this.#savedPath, now, now) ?? true)) return
     const isRacyLeft = confirmRacyFiles(content, this.#index.top)
-    saveStatCache(this.#savedPath, this.#index.top, budget.files)
+    saveStatCache(this.#savedPath, this.#index.top, budget.files, this.#isWalking)
     this.#index.hasUnsavedFiles = isRacyLeft || deferred.isOpen
   }
 
@@ -251,6 +258,7 @@ export class Baseline {
     try {
       content.leases.flush()
       content.blobs.refresh()
+      this.#index.listings = new Listings(cache)
       deferred.open(root, cache.size)
       const blindSpots = await this.#walk([root], {
         withoutReading(folder, name, stat) {
@@ -262,8 +270,9 @@ export class Baseline {
       })
       const unproven = await deferred.unproven()
       for (const { folder, name } of unproven) this.#index.put(folder, name, TreeEntry.placeholder(NOT_SEEN))
-      return blindSpots.union(await this.#walk(unproven.map(({ folder, name }) => folder.prefix + name)))
+      return new Set([...blindSpots, ...(await this.#walk(unproven.map(({ folder, name }) => folder.prefix + name)))])
     } finally {
+      this.#index.listings = undefined
       for (const key of cache.keys()) content.leases.unpin(key)
       if (this.#isClosed) deferred.close()
     }
@@ -295,7 +304,10 @@ export class Baseline {
     }
     resume()
     budget.forgetStoreSize()
-    await runInSlices(walk.run(paths), resume)
+    this.#isWalking = true
+    await runInSlices(walk.run(paths), resume).finally(() => {
+      this.#isWalking = false
+    })
     exclusions.forgetPaths()
     content.leases.flush()
     return walk.blindSpots

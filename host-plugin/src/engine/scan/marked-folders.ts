@@ -12,13 +12,16 @@ export const COVERED_SUFFIX = '.covered'
 const VIRTUALENV = 'pyvenv.cfg'
 /** What shows a folder of any name to be a virtualenv, a cache or a conda environment. */
 const MARKERS = [VIRTUALENV, 'CACHEDIR.TAG', join('conda-meta', 'history')]
+const MARKER_NAME = new RegExp(`^(${MARKERS.map((marker) => marker.split(sep)[0]).join('|')})$`, 'i')
 const VIRTUALENV_NAME = /^(bin|scripts|lib|lib64|include|share|etc|man|local|pyvenv\.cfg|cachedir\.tag|\..*)$/i
 
 const KEY_BYTES = 4
 /** Past this many keys of folders that are gone, the file is written anew without them. */
 const MAX_STALE_KEYS = 200_000
 
-export function markerIn(folder: string): string | undefined {
+/** The folder's `names`, if they are known, mostly spare the look. */
+export function markerIn(folder: string, names?: readonly string[]): string | undefined {
+  if (names && !names.some((name) => MARKER_NAME.test(name))) return undefined
   return MARKERS.find((marker) => typeof look(folder + sep + marker) === 'object')
 }
 

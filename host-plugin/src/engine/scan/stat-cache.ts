@@ -25,10 +25,13 @@ export function savedName(root: string): string {
 
 /**
  * A folder's path, the names of its files joined by `/`, the row of the first, and its ctime when those were listed.
- * That is 0 or missing if unknown, and `REMOTE` for a folder on a network mount.
+ * That is 0 or missing if unknown, and `REMOTE` for a folder on a network mount. `others` are all its other names at
+ * that ctime, if they are known.
  */
-type SavedFolder = [path: string, names: string, first: number, ctimeMs?: number]
+type SavedFolder = [path: string, names: string, first: number, ctimeMs?: number, others?: string]
 const REMOTE = -1
+
+const split = (names: string): string[] => (names ? names.split('/') : [])
 
 /** The hashes that files had when a baseline was saved. It spares reading them again, and proves nothing else. */
 export class StatCache {
@@ -51,6 +54,12 @@ export class StatCache {
 
   get size(): number {
     return this.#rows.length / ROW_BYTES
+  }
+
+  /** All the names in a folder, if they were saved at this ctime. */
+  namesIn(folder: string, ctimeMs: number): string[] | undefined {
+    const [, names = '', , listedAt, others] = this.#folders.get(folder) ?? []
+    return listedAt === ctimeMs && others !== undefined ? [...split(names), ...split(others)] : undefined
   }
 
   /** Leaves out the files that are no longer there. A network mount is not asked, as it may never answer. */
@@ -79,7 +88,7 @@ export class StatCache {
     const saved = this.#folders.get(folder)
     if (!saved) return undefined
     if (this.#current?.path !== folder) {
-      this.#current = { path: folder, rows: new Map(saved[1].split('/').map((each, i) => [each, saved[2] + i])) }
+      this.#current = { path: folder, rows: new Map(split(saved[1]).map((each, i) => [each, saved[2] + i])) }
     }
     const row = this.#current.rows.get(name)
     if (row === undefined) return undefined
@@ -92,7 +101,7 @@ export class StatCache {
   }
 
   #dropWhere([, names, first]: SavedFolder, isUnwanted: (name: string) => boolean): void {
-    for (const [index, name] of names.split('/').entries()) if (isUnwanted(name)) this.#drop(first + index)
+    for (const [index, name] of split(names).entries()) if (isUnwanted(name)) this.#drop(first + index)
   }
 
   #drop(row: number): void {
@@ -100,24 +109,32 @@ export class StatCache {
   }
 }
 
-/** Nothing is synced: a torn file fails its checksum, and costs one full read of the workspace. */
-export function saveStatCache(path: string, top: Folder, maxRows: number): void {
+/**
+ * Nothing is synced: a torn file fails its checksum, and costs one full read of the workspace. In the middle of a walk,
+ * a folder that is listed may still lack entries for some of its names.
+ */
+export function saveStatCache(path: string, top: Folder, maxRows: number, isMidWalk: boolean): void {
   const rows = Buffer.allocUnsafeSlow(maxRows * ROW_BYTES)
   const folders: SavedFolder[] = []
   const listedAt = new Map<Folder, number>()
   let count = 0
   for (const folder of top.subtree()) {
-    const names: string[] = []
+    const [names, others]: [string[], string[]] = [[], []]
     for (const [name, entry] of folder.entries) {
       if (entry.folder?.isListed && !entry.racySince) listedAt.set(entry.folder, entry.ctimeMs)
-      if (typeof entry.value !== 'string' || entry.racySince) continue
+      if (typeof entry.value !== 'string' || entry.racySince) {
+        others.push(name)
+        continue
+      }
       let at = (count + names.length) * ROW_BYTES
       at += rows.write(entry.value, at, 'hex')
       for (const field of FIELDS) at = rows.writeDoubleLE(entry[field], at)
       names.push(name)
     }
     const ctimeMs = folder.isLocal ? (listedAt.get(folder) ?? 0) : REMOTE
-    if (names.length > 0) folders.push([folder.path, names.join('/'), count, ctimeMs])
+    const saved: SavedFolder = [folder.path, names.join('/'), count, ctimeMs]
+    if (ctimeMs > 0 && folder.isComplete && !isMidWalk) saved.push(others.join('/'))
+    folders.push(saved)
     count += names.length
   }
   const head = Buffer.concat([Buffer.alloc(8), compress(Buffer.from(JSON.stringify(folders)))])

@@ -104,14 +104,15 @@ export class Walk {
   }
 
   *#visit(folder: Folder, listing?: string[]): Pausable {
-    if (!this.#isInPlace(folder)) return
     const { isReached } = this.#limit
+    const known = listing || isReached || folder.entries.size > 0 ? undefined : this.#knownNames(folder)
+    if (!this.#isInPlace(folder)) return
     if (folder.isOverLimit && !isReached) folder.isListed = false
     if (isReached && !listing && folder.entries.size === 0 && (this.#isSourceDone || !folder.isComplete)) {
       this.#limit.markOver(folder)
       return
     }
-    const names = listing ?? (folder.isListed ? [...folder.entries.keys()] : this.#list(folder))
+    const names = listing ?? known ?? (folder.isListed ? [...folder.entries.keys()] : this.#list(folder))
     if (folder.isOverLimit) this.blindSpots.add(folder.path)
     if (!names) return
     if (this.#isSourceDone || names.length <= folder.entries.size + WIDE_FOLDER) yield* this.#compare(folder, names)
@@ -137,11 +138,27 @@ export class Walk {
       this.#markUnreadable(folder)
       return undefined
     }
+    this.#markListed(folder)
+    for (const name of missing) if (!this.#passOverIfHeld(folder, name)) this.#index.remove(folder, name)
+    return names
+  }
+
+  /** Like `#list` for a folder that has no entries yet, if the names that were got earlier still hold. */
+  #knownNames(folder: Folder): string[] | undefined {
+    const listing = this.#index.listings?.take(folder.path)
+    if (!listing || folder.isGone) return undefined
+    this.#parts.touched.watch(folder)
+    const found = look(folder.path)
+    if (typeof found !== 'object' || found.ino !== folder.ino || found.ctimeMs !== listing.ctimeMs) return undefined
+    this.#inPlace.add(folder)
+    this.#markListed(folder)
+    return listing.names
+  }
+
+  #markListed(folder: Folder): void {
     folder.isListed = true
     folder.isOverLimit = false
     this.#listed.add(folder)
-    for (const name of missing) if (!this.#passOverIfHeld(folder, name)) this.#index.remove(folder, name)
-    return names
   }
 
   *#compare(folder: Folder, names: string[], lookAt = look, mayPutOff = true): Pausable {
