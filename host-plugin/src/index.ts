@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import type { Config } from './config.ts'
 import { EngineClient } from './engine/api.ts'
+import { lastWorkspace } from './platform/last-workspace.ts'
 import { fileNameOf, layoutOf, openStore } from './platform/layout.ts'
 import { watchActivity } from './plugin/dsh/activity.ts'
 import { onJobEnd } from './plugin/dsh/api/jobs.ts'
@@ -103,6 +104,8 @@ export function apply(ctx: Context, config: Config): void {
   }
   attempt(() => ctx.provide('rewind', service))
   if (store && recovery.anyJournal) files.call('recover', undefined).catch(warn)
+  const last = store && !hostRefusal ? attempt(() => lastWorkspace(store)) : undefined
+  if (last) files.call('scanAhead', last.root, last.identity).catch(warn)
 
   const pageInfo = Promise.withResolvers<PageInfo>()
   servePage(ctx, pageServer(service, page, pageInfo.promise))

@@ -1,4 +1,5 @@
 import { folderBytes } from '../platform/io.ts'
+import { noteLastWorkspace } from '../platform/last-workspace.ts'
 import { layoutOf, openStore, PARTS } from '../platform/layout.ts'
 import { realPath } from '../platform/real-path.ts'
 import type { DiskUsage } from '../protocol/index.ts'
@@ -57,7 +58,13 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
   }
 
   return {
-    prepare: windows.prepare.bind(windows),
+    scanAhead: workspaces.scanAhead.bind(workspaces),
+    async prepare(...args: Parameters<typeof windows.prepare>): Promise<void> {
+      await windows.prepare(...args)
+      const [session, message] = args
+      const workspace = workspaces.find(session)
+      if (message !== undefined && workspace?.baseline.isLocal) noteLastWorkspace(layout, workspace.root)
+    },
     openWindow: windows.open.bind(windows),
     addCommand: windows.addCommand.bind(windows),
     closeWindow(sessionId: string, ...window: Parameters<typeof windows.close>): void {
