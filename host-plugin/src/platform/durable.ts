@@ -78,15 +78,16 @@ export function renamePath(from: string, to: string): void {
 
 /**
  * Renames `from` over `to`. Windows refuses that while `to` is open, read-only or a junction, but mostly lets it be
- * renamed away. It then lies at `aside` for a moment, so after a crash the caller must call `settleAside`.
+ * renamed away. It then lies aside for a moment, so after a crash the caller must call `settleAside`.
  */
-export function renameOver(from: string, to: string, aside: string): void {
+export function renameOver(from: string, to: string, nameAside: () => string): void {
   try {
     renameSync(fsPath(from), fsPath(to))
     return
   } catch (error) {
     if (!isLocked(error) || !exists(to)) throw error
   }
+  const aside = nameAside()
   renameSync(to, aside)
   try {
     renamePath(from, to)

@@ -1,5 +1,6 @@
 import { labelOf } from '../../platform/label.ts'
 import { realPath } from '../../platform/real-path.ts'
+import { runInSlices } from '../../platform/slices.ts'
 import { assertSendable, type FileDiff, type Hunk, RewindError } from '../../protocol/index.ts'
 import type { Windows } from '../authorship/windows.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
@@ -54,14 +55,16 @@ export function diffCalls({ content: store, ledgers, windows, quarantine }: Part
       const nets = netChanges(ledgers.history(session), groups, contents)
       const ignored = ignoredByGit(new Set(nets.flat().map(({ path }) => path)))
       const counter = new LineCounter(contents)
-      return nets.map((net) => {
+      const answer: FileDiff[][] = []
+      for (const net of nets) {
         const diffs = net.map(({ id: _, ...change }) => ({
           ...change,
           label: labelOf(root, change.path),
           ignored: ignored.has(change.path) || undefined,
         }))
-        return withLines ? counter.counted(diffs) : diffs
-      })
+        answer.push(withLines ? await runInSlices(counter.counted(diffs)) : diffs)
+      }
+      return answer
     },
 
     hunks: (session: SessionRef, before: string, after: string, namedFor?: string): Hunk[] =>

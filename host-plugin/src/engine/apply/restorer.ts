@@ -15,6 +15,9 @@ import { Disk } from './disk.ts'
 import type { DueMove, Intent } from './journal.ts'
 import type { CallControl, Transactions } from './transactions.ts'
 
+/** An outcome is read at a glance, and counting lines is a large part of a large move. */
+const COUNTED_IN_OUTCOME = 50
+
 export interface ApplyRequest extends FileRequest {
   readonly move: Pick<DueMove, 'kind' | 'ref' | 'from' | 'operationId'>
   /** The session's title, and the start of the message that the move is about, for the quarantine. */
@@ -82,7 +85,7 @@ export class Restorer {
     return this.parts.transactions.locked(root, async () => {
       const [disk, preview] = [this.diskFor(session), this.preview]
       this.preview = undefined
-      const side = await this.planned(session, request, disk)
+      const side = await this.planned(session, request, disk, COUNTED_IN_OUTCOME)
       const { view, plan, notice, whose } = side
       if (request.digest !== undefined && request.digest !== view.digest) {
         const path = preview?.sessionId === session.id ? firstDifference(preview.writes, plan.writes) : undefined
@@ -105,7 +108,12 @@ export class Restorer {
     return new Disk(content, new Contents(content, () => quarantine.contentsOf(session), earlier))
   }
 
-  private async planned(session: SessionRef, request: FileRequest, disk: Disk): Promise<FileSide> {
+  private async planned(
+    session: SessionRef,
+    request: FileRequest,
+    disk: Disk,
+    countedRows?: number,
+  ): Promise<FileSide> {
     const { windows, workspaces, ledgers, quarantine } = this.parts
     const running = await windows.catchUp(session.id, request.selection.anchors)
     const root = realPath(session.cwd)
@@ -115,6 +123,7 @@ export class Restorer {
       folder: folderIdentity(session.cwd),
       present: disk,
       running,
+      countedRows,
       changedBy: (path) => windows.changedBy(session, path),
       planRepositories: async (steps, renames, blocked) => {
         if (steps.length === 0) return []

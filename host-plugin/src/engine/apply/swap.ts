@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { chmodSync, lstatSync, mkdirSync, rmdirSync, unlinkSync } from 'node:fs'
+import { chmodSync, mkdirSync, rmdirSync, unlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setImmediate as yieldToEvents } from 'node:timers/promises'
 import {
@@ -26,8 +26,8 @@ export interface SwapOptions {
   readonly disk: Disk
   /** Makes the file `temporary`, with the bytes and the mode that `write` wants. */
   stage(write: Write, temporary: string): Promise<void>
-  /** Folders whose names must be durable before any path is removed or replaced. */
-  readonly unsynced?: Iterable<string>
+  /** Runs while the files are staged, and ends before any path is removed or replaced. */
+  keepOriginals?(): Promise<void>
   /** The caller syncs the folders that the writes change. */
   readonly syncsLater?: boolean
   /** Called between writes. It may throw, to stop. */
@@ -65,17 +65,14 @@ export async function stageFile(
   const fill = (write: (bytes: Buffer) => void): void => {
     if (!disk.copy(after.hash, write)) throw new RewindError('NO_SUCH_FILE', path)
   }
-  const owner =
-    before.kind === 'file' || process.getuid?.() === 0
-      ? lstatSync(fsPath(before.kind === 'file' ? path : dirname(path)))
-      : undefined
+  const owner = before.kind === 'file' ? disk.stat(path) : process.getuid?.() === 0 ? statOf(dirname(path)) : undefined
   await createFile(temporary, fill, { mode: after.mode, owner, mtime: earlierMtime, syncsLater })
 }
 
 /** Makes the writes, which are sorted by path, checking each path just before. A file is replaced by one rename. */
 export async function swap(
   writes: readonly Write[],
-  { operationId, disk, stage, unsynced = [], syncsLater, onProgress }: SwapOptions,
+  { operationId, disk, stage, keepOriginals = async () => {}, syncsLater, onProgress }: SwapOptions,
 ): Promise<void> {
   let done = 0
   const step = async (path: string, move: () => void): Promise<void> => {
@@ -94,19 +91,20 @@ export async function swap(
     chmodSync(fsPath(path), before.mode | OWNER_ALL)
   }
   const placed = reshaped.filter(({ after }) => after.kind === 'file' || after.kind === 'link')
+  const temporaries = new Map(placed.map(({ path }) => [path, temporaryOf(path, operationId)]))
   const planned = new Map(writes.map(({ path, after }) => [path, after]))
   const stageAll = (folderIsThere: boolean): Promise<void> =>
     eachOverlapped(
       placed.filter(({ path }) => (disk.look(dirname(path)).kind === 'folder') === folderIsThere),
       async (write) => {
-        const temporary = temporaryOf(write.path, operationId)
+        const temporary = temporaries.get(write.path) as string
         disk.check(write.path)
         if (write.after.kind === 'link') makeLink(write.after.target, temporary, (path) => planned.get(path))
         else await stage(write, temporary)
       },
     )
-  // Staging keeps this thread busy, and syncing the disk.
-  await eachOverlapped([() => syncPaths(unsynced), () => stageAll(true)], (task) => task())
+  // Staging keeps this thread busy, and keeping the originals mostly the disk.
+  await eachOverlapped([keepOriginals, () => stageAll(true)], (task) => task())
   for (const { path, before, after } of reshaped.toReversed()) {
     if (before.kind === 'absent' || (before.kind !== 'folder' && after.kind !== 'absent' && after.kind !== 'folder'))
       continue
@@ -121,8 +119,8 @@ export async function swap(
     })
   }
   await stageAll(false)
-  for (const { path } of placed)
-    await step(path, () => renameOver(temporaryOf(path, operationId), path, asideOf(path, operationId)))
+  for (const [path, temporary] of temporaries)
+    await step(path, () => renameOver(temporary, path, () => asideOf(path, operationId)))
   for (const write of writes.toReversed()) {
     const { path, after } = write
     if (after.kind === 'folder' || (after.kind === 'file' && isModeOnly(write)))

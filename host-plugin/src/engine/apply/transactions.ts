@@ -36,6 +36,8 @@ export class Transactions {
   private readonly running = new Set<string>()
   /** The syncs of committed operations that still run in the background. Each says whether it succeeded. */
   private readonly syncing = new Map<string, Promise<boolean>>()
+  /** The operations that this thread has put in the ledger, and whose journals wait for `close`. */
+  private readonly recorded = new Set<string>()
   private readonly journals: Journals
   private readonly writer: Writer
   private readonly parts: Parts
@@ -118,7 +120,7 @@ export class Transactions {
   close(operationId: string): void {
     const journal = { id: operationId, owner: SELF, committed: true }
     // The worker that committed it may have failed, or died, before the ledger had it.
-    const intent = this.journals.read(journal)
+    const intent = this.recorded.delete(operationId) ? undefined : this.journals.read(journal)
     if (intent && this.parts.ledgers.history(intent.session).event(operationId) === undefined)
       this.complete(journal, intent)
     this.parts.ledgers.flush()
@@ -168,6 +170,7 @@ export class Transactions {
 
   private syncSoon(intent: Intent): void {
     const synced = sleep(SYNC_DELAY_MS)
+      .then(() => this.afterCommit(() => this.writer.tidy(intent)))
       .then(() => syncWritten(intent, this.parts.quarantine))
       .then(
         () => this.syncing.delete(intent.id),
@@ -194,8 +197,9 @@ export class Transactions {
     const recorded = { writes: moves?.writes ?? writes, renames, repositories, flips, owed }
     if (move && !ledgers.history(session).event(id))
       ledgers.add(session, { type: 'operation', id, time: Date.now(), ...recorded })
-    this.afterCommit(() => this.writer.tidy(intent))
-    if (!move) this.journals.close(journal)
+    if (!this.syncing.has(id)) this.afterCommit(() => this.writer.tidy(intent))
+    if (move) this.recorded.add(id)
+    else this.journals.close(journal)
   }
 
   private async takeBack(journal: Journal, intent: Intent): Promise<void> {

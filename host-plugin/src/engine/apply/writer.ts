@@ -1,3 +1,4 @@
+import { syncPaths } from '../../platform/durable.ts'
 import { namesIn } from '../../platform/io.ts'
 import { isInside } from '../../platform/paths.ts'
 import type { QuarantinedFile, QuarantineSlot } from '../../protocol/index.ts'
@@ -53,18 +54,22 @@ export class Writer {
     const { quarantine } = this.parts
     const { id, writes, moves, repositories = [], syncsLater } = intent
     const { slot, stateOf } = slotFor(intent, about)
-    await applyRepositories(repositories, this.gitContext(intent), async () => {
-      if (moves) await makeRenames(moves, disk)
+    // The manifest is not in the journal, so the folders that lead to it cannot wait for a later sync.
+    const slotFolder = quarantine.folderOf(slot.sessionId, id)
+    const leadsToManifest = (folder: string): boolean => isInside(folder, slotFolder)
+    const keepOriginals = async (): Promise<void> => {
       const keepsAny = slot.files.length + repositories.length > 0
       const folders = keepsAny ? [...(await displace(quarantine, slot, stateOf, disk))] : []
+      await syncPaths(syncsLater ? folders.filter(leadsToManifest) : folders)
+    }
+    await applyRepositories(repositories, this.gitContext(intent), async () => {
+      if (moves) await makeRenames(moves, disk)
       onProgress(0)
-      // The manifest is not in the journal, so the folders that lead to it cannot wait for a later sync.
-      const leadsToManifest = (folder: string): boolean => isInside(folder, quarantine.folderOf(slot.sessionId, id))
       await swap(writes, {
         operationId: id,
         disk,
         stage: (write, temporary) => stageFile(write, temporary, disk, syncsLater),
-        unsynced: syncsLater ? folders.filter(leadsToManifest) : folders,
+        keepOriginals,
         syncsLater,
         onProgress,
       })

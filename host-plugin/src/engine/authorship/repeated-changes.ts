@@ -31,6 +31,8 @@ export interface Run {
   /** How many were made outside the calls' windows, and when the last of those was seen. */
   outside: number
   seenAt: number
+  /** The date of the latest, and the size that it left. */
+  latest?: { readonly at: number | undefined; readonly size: number }
   /** The latest was made outside them. */
   endsOutside: boolean
   /** The latest changes, where those are appends. Reading costs, so the first is checked only once there is a second. */
@@ -94,9 +96,13 @@ export class RepeatedChanges {
     return run && performance.now() - run.seenAt < QUIET_MS ? run : undefined
   }
 
-  /** The paths with a change of a call's that one more look may show to be a process's. */
+  /** The paths that have gone on changing after a change of a call's, which may thus have been a process's. */
   suspectPaths(): string[] {
-    return [...this.#runs].flatMap(([path, { suspects }]) => (suspects.length > 0 ? path : []))
+    return [...this.#runs].flatMap(([path, { suspects, latest }]) => {
+      if (suspects.length === 0) return []
+      const stat = look(path)
+      return typeof stat === 'object' && stat.ctimeMs === latest?.at && stat.size === latest.size ? [] : path
+    })
   }
 
   /** Takes in a change that was seen while these windows were open, and gives the run that it is part of. */
@@ -109,6 +115,7 @@ export class RepeatedChanges {
     const appends = run.appends && grows(difference) ? this.#extend(run.appends, difference) : undefined
     if (!appends && !run.isRestless) run.suspects = []
     run.appends = appends ?? (grows(difference) ? { outside: 0, unchecked: difference } : undefined)
+    run.latest = { at: changedAt, size: after.size }
     run.endsOutside = callsAt(changedAt, windows).length === 0
     if (run.endsOutside) {
       run.outside++

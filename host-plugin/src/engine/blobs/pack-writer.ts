@@ -6,7 +6,7 @@ import { CHUNK_BYTES, type Pack, ROW_BYTES } from './pack.ts'
 import { compress } from './zstd.ts'
 
 /** Small files compress better and faster together, but reading one unpacks its whole block. */
-const BLOCK_BYTES = 64 << 10
+const BLOCK_BYTES = 32 << 10
 
 /** Appends to one new pack. A write that fails loses nothing: the bytes wait in memory for the next try. */
 export class PackWriter {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
+import { basename, dirname } from 'node:path'
 import { codeOf, isMissing } from '../../platform/errno.ts'
 import { readAt } from '../../platform/io.ts'
 import { fromBytes, fsPath, listNames } from '../../platform/paths.ts'
@@ -50,18 +50,24 @@ export function look(path: string): Found {
   }
 }
 
+/** Enough of them to show whether a disk tells spellings apart. */
+function otherSpellings(name: string): string[] {
+  const cases = [name.toUpperCase(), name.toLowerCase()].filter((other) => other !== name)
+  if (/^[ -~]*$/.test(name)) return cases.slice(0, 1)
+  const asciiUpper = name.replace(/[a-z]+/g, (letters) => letters.toUpperCase())
+  return [...new Set([asciiUpper, ...cases, name.normalize(), name.normalize('NFD')])].filter((other) => other !== name)
+}
+
 /** Like `look`, but a disk that ignores case or Unicode form does not get to pass another spelling off as this one. */
 export function lookExact(path: string): Found {
   const found = look(path)
   if (typeof found !== 'object') return found
-  const [folder, name] = [dirname(path), basename(path)]
-  const asciiUpper = name.replace(/[a-z]+/g, (letters) => letters.toUpperCase())
-  const others = new Set([asciiUpper, name.toUpperCase(), name.toLowerCase(), name.normalize(), name.normalize('NFD')])
-  others.delete(name)
-  if (![...others].some((other) => look(join(folder, other)) !== undefined)) return found
+  const name = basename(path)
+  const prefix = path.slice(0, -name.length)
+  if (otherSpellings(name).every((other) => look(prefix + other) === undefined)) return found
   // Windows and macOS give a real path in the disk's own spelling, which spares the listing.
   if (!IS_LINUX && !found.isSymbolicLink() && attempt(() => basename(realpathSync.native(path))) === name) return found
-  return attempt(() => listNames(folder).includes(name)) === false ? undefined : found
+  return attempt(() => listNames(dirname(path)).includes(name)) === false ? undefined : found
 }
 
 /** Reads what `look` found, unless `whyUnheld` gives a reason not to. Only the sink's errors are thrown. */

@@ -127,7 +127,7 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
   const whole = await planFiles(pending, { ...context, options, excluded, later })
   const chatOnly = options.scope === 'chat'
   const plan = chatOnly ? await planFiles(NOTHING, { ...context, options, excluded: [], later }) : whole
-  const rows = rowsOf(plan, later, context)
+  const rows = await rowsOf(plan, later, context)
   const moved = (units: readonly Unit[]): string[] =>
     units.flatMap((unit) =>
       unit.kind === 'rename' ? [unit.label, unit.to] : unit.kind === 'git' ? unit.label || '.git' : [],

@@ -1,3 +1,4 @@
+import type { Pausable } from '../../platform/slices.ts'
 import type { FileDiff, FileState } from '../../protocol/index.ts'
 import { decode, editsOf, MAX_TEXT_BYTES } from './diff.ts'
 import type { Bytes } from './present.ts'
@@ -28,10 +29,14 @@ export class LineCounter {
     this.bytes = bytes
   }
 
-  /** Source is counted first, so that build output cannot use up the budget. */
-  counted<Diff extends FileDiff>(diffs: readonly Diff[]): Diff[] {
+  /** Counts `most` of them at most. Source comes first, so that build output cannot use up the budget. */
+  *counted<Diff extends FileDiff>(diffs: readonly Diff[], most = diffs.length): Pausable<Diff[]> {
     const sourceFirst = diffs.toSorted((a, b) => Number(a.ignored === true) - Number(b.ignored === true))
-    const lines = new Map(sourceFirst.map((diff) => [diff, this.count(diff.before, diff.after)]))
+    const lines = new Map<Diff, FileDiff['lines']>()
+    for (const diff of sourceFirst.slice(0, most)) {
+      lines.set(diff, this.count(diff.before, diff.after))
+      yield
+    }
     return diffs.map((diff) => ({ ...diff, lines: lines.get(diff) }))
   }
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { labelOf } from '../../platform/label.ts'
+import { runInSlices } from '../../platform/slices.ts'
 import { type Note, nameSome, type PlanRow, type QuarantinedFile, sameState } from '../../protocol/index.ts'
 import type { History } from '../ledger/history.ts'
 import type { ChangeRecord } from '../ledger/records.ts'
@@ -15,6 +16,8 @@ import { shownPlans } from './writes.ts'
 export interface ViewContext extends Pick<PlanContext, 'root' | 'present'> {
   /** Who last changed a path, if it is known not to be the user. */
   changedBy(path: string): PlanRow['changedBy']
+  /** How many rows get their lines counted, if not all. */
+  readonly countedRows?: number
 }
 
 export function notesOf(
@@ -36,7 +39,7 @@ export function notesOf(
   return subjects.flatMap(([kind, names]) => (names.length > 0 ? { kind, subject: nameSome(names) } : []))
 }
 
-export function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: ViewContext): PlanRow[] {
+export function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: ViewContext): Promise<PlanRow[]> {
   const changedBy = ({ path, goal, pending }: PathPlan): PlanRow['changedBy'] => {
     if (!othersWrote(goal)) return undefined
     const all = later.get(path) ?? []
@@ -50,7 +53,7 @@ export function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: V
     const [label, sides] = [labelOf(context.root, plan.path), plan.action === 'conflict' ? goal.sides : undefined]
     return { ...shown, label, sides, ignored: ignored.has(plan.path) || undefined, changedBy: changedBy(plan) }
   }
-  return new LineCounter(context.present).counted(shownPlans(tree).map(row))
+  return runInSlices(new LineCounter(context.present).counted(shownPlans(tree).map(row), context.countedRows))
 }
 
 /** For the quarantine: whose version each path has now. */

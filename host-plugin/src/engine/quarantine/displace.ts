@@ -1,4 +1,5 @@
 import { chmodSync, linkSync, lstatSync, mkdirSync } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
 import { createFile, eachOverlapped } from '../../platform/durable.ts'
 import { unlessMissing } from '../../platform/errno.ts'
@@ -86,16 +87,19 @@ export async function displace(
 ): Promise<Set<string>> {
   mkdirSync(quarantine.folderOf(slot.sessionId, slot.slot), { recursive: true, mode: 0o700 })
   const top = dirname(quarantine.folderOf(slot.sessionId))
+  const places = new Map(slot.files.map((file) => [file, quarantine.pathOf(slot, file.name)]))
   const folders = new Set<string>()
-  for (const { name } of slot.files) {
-    let folder = dirname(quarantine.pathOf(slot, name))
-    if (!folders.has(folder)) mkdirSync(fsPath(folder), { recursive: true, mode: 0o700 })
-    for (; !folders.has(folder) && isInside(top, folder); folder = dirname(folder)) folders.add(folder)
-  }
+  for (const kept of places.values())
+    for (let folder = dirname(kept); !folders.has(folder) && isInside(top, folder); folder = dirname(folder))
+      folders.add(folder)
   quarantine.writeManifest(slot)
-  await eachOverlapped(slot.files, async (file) => {
+  // Node's pool of threads makes the folders, parents first, while this thread is free for the caller's other work.
+  const making = [...folders].sort().map((folder) => mkdir(fsPath(folder), { recursive: true, mode: 0o700 }))
+  await Promise.allSettled(making)
+  await Promise.all(making)
+  await eachOverlapped(places, async ([file, kept]) => {
     const { path, whose } = file
-    const [state, kept] = [states(file), quarantine.pathOf(slot, file.name)]
+    const state = states(file)
     const create = (fill: Parameters<typeof createFile>[1]): Promise<void> => createFile(kept, fill, { mode: 0o600 })
     if (whose !== 'earlier') source.check(path)
     if (state?.kind === 'link') await create((write) => write(Buffer.from(fsPath(state.target))))
