@@ -6,7 +6,7 @@ import { layoutOf } from '../../host-plugin/src/platform/layout.ts'
 import { newOperationId } from '../../host-plugin/src/protocol/index.ts'
 import { UNWATCHED } from '../unit/engine/desk.ts'
 import type { Driver } from './driver.ts'
-import type { History, Move, Node } from './history.ts'
+import { type History, type Move, type Node, pathTo } from './history.ts'
 import type { Stage } from './play.ts'
 
 const LIMITS = { exclude: [], maxFileBytes: 1 << 24, maxFiles: 10_000, maxStoreBytes: 1 << 28, retentionDays: 30 }
@@ -44,7 +44,9 @@ export async function engineDriver({ root, cwd, shell, history }: Stage): Promis
 
   function siteOf(step: Node) {
     times.set(step, Date.now())
-    return { session, anchor: step.key, agentId: session.id, tool: step.tool ?? '' }
+    const path = pathTo(step)
+    const place = { message: path.findLast(({ tool }) => !tool)?.key, order: path.length }
+    return { session, anchor: step.key, agentId: session.id, tool: step.tool ?? '', ...place }
   }
 
   async function close(): Promise<string[]> {

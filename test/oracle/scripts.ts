@@ -105,4 +105,42 @@ export const SCRIPTS: Record<string, string> = {
     agent rm keep.txt; mkdir keep.txt; put keep.txt/index.js a114; put keep.txt/b.js a115
     user sub keep.txt/index.js a114 u116
     recall 2`,
+  'keeps an empty folder that the user had made again when a switch came to make it': `
+    agent mkdir -p out
+    recall 2.1
+    user mkdir -p out
+    switch 1
+    recall 3`,
+  'keeps an empty folder that the user had made again when an undo came to bring it back': `
+    agent cp -a '文 档' '文 档'.bak
+    revert 1 file=4
+    agent rm -rf '文 档.bak'
+    user mkdir -p '文 档.bak'
+    undo
+    recall 1`,
+  'removes the folders that a switch made only for a recalled file': `
+    write src/lib/mine.js: a104 a105
+    recall 2
+    user rm -rf src
+    switch 2
+    recall 2`,
+  "takes back a folder's mode after the folder came and went with a reverted file": `
+    agent rm -rf src
+    revert 1
+    agent chmod 700 src/lib
+    undo
+    revert 1.1 file=0
+    undo
+    switch 1
+    recall 3`,
+  "makes no folder in the place of an unticked file of the user's": `
+    agent rm -rf src/lib
+    user echo u102 >> src/lib
+    agent rm src/lib
+    recall 2 untick=0`,
+  'goes on offering an unticked file that a rescued one would need as its folder': `
+    agent rm keep.txt; mkdir keep.txt; put keep.txt/index.js a106
+    user sub keep.txt/index.js a106 u108
+    agent rm -rf keep.txt
+    recall 2 untick=3`,
 }

@@ -39,7 +39,7 @@ function pathChanges(history: History): Kind<Change> {
     recorded: (record) => history.changesOf(record),
     written: ({ writes }) => writes,
     keyOf: ({ path }) => path,
-    isIncidental: ({ before, after }) => before.kind === 'absent' && after.kind === 'folder',
+    makesFolder: ({ before, after }) => before.kind === 'absent' && after.kind === 'folder',
     reverse: ({ path, before, after, doubt, mtime }) => ({
       path,
       before: after,

@@ -1,3 +1,4 @@
+import { ancestorsOf } from '../../platform/paths.ts'
 import type { Event, History } from '../ledger/history.ts'
 import {
   type Authorship,
@@ -21,8 +22,8 @@ export interface Kind<T> {
   /** Changes with the same key are about the same thing. */
   keyOf(change: T): string
   reverse(change: T): T
-  /** Whether an operation made this write only for the sake of its others. */
-  isIncidental?(write: T): boolean
+  /** An operation may make a folder only for the sake of its other writes. */
+  makesFolder?(write: T): boolean
 }
 
 /** The part of the ledger to go back over. */
@@ -39,6 +40,8 @@ export interface Stretch {
 interface Hop<T> {
   readonly back: Pending<T>[]
   readonly isStart: boolean
+  /** It was to make a folder that someone else had made meanwhile, so it is no return to an earlier stack. */
+  readonly isOthers: boolean
 }
 
 /** A record's changes. One that any of several steps may have made is uncertain in a stretch that has only some of them. */
@@ -78,11 +81,19 @@ function standIn<T>(recorded: T, flip: Flip, kind: Kind<T>): Pick<Pending<T>, 'c
 function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<string, Hop<T>[]> {
   const hops = new Map<string, Hop<T>[]>()
   const find = lookUp(history, stretch, kind)
-  const add = ({ entry, order }: Event, key: string, back: Pick<Pending<T>, 'change' | 'flips'>[]): void => {
+  const makesFolder = (write: T): boolean => kind.makesFolder?.(write) === true
+  /** The folders that an operation made only for a file, until one removes them again. */
+  const incidental = new Set<string>()
+  const add = (
+    { entry, order }: Event,
+    key: string,
+    back: Pick<Pending<T>, 'change' | 'flips'>[],
+    isOthers = false,
+  ): void => {
     const isStart = stretch.withOperations && order === stretch.start
     const window = (entry.type === 'record' && entry.window) || entry.id
     if (!hops.has(key)) hops.set(key, [])
-    hops.get(key)?.push({ isStart, back: back.map((each) => ({ ...each, source: entry.id, window, order })) })
+    hops.get(key)?.push({ isStart, isOthers, back: back.map((each) => ({ ...each, source: entry.id, window, order })) })
   }
   for (const event of history.events.slice(stretch.start)) {
     const { entry } = event
@@ -101,18 +112,30 @@ function hopsOf<T>(history: History, stretch: Stretch, kind: Kind<T>): Map<strin
     })
     const flipped = Map.groupBy(found, ({ change, back: [id] }) => placeOf(id) ?? kind.keyOf(change))
     const written = Map.groupBy(kind.written(entry), kind.keyOf)
-    // A folder that it made for a file goes with the stretch's changes to that folder, under this name or an earlier one.
+    // A folder that it made for a file goes with the stretch's changes to that file or folder, under whatever name.
     const followedRename = found.some(({ anchor, back: [id] }) => stretch.has(anchor) && placeOf(id))
-    const isMeant = ([key, writes]: [string, T[]]): boolean =>
-      stretch.withOperations ||
-      ((hops.has(key) || followedRename) && writes.every((write) => kind.isIncidental?.(write)))
+    const holders = new Set(
+      kind.written(entry).some(makesFolder)
+        ? found.flatMap(({ anchor, change }) => (stretch.has(anchor) ? ancestorsOf(kind.keyOf(change)) : []))
+        : [],
+    )
+    const isMeant = ([key, writes]: [string, T[]]): boolean => {
+      if (stretch.withOperations) return true
+      if (flipped.has(key)) return false
+      if (writes.map(kind.reverse).every(makesFolder)) return incidental.delete(key)
+      if (!writes.every(makesFolder) || !(hops.has(key) || followedRename || holders.has(key))) return false
+      incidental.add(key)
+      return true
+    }
     for (const key of new Set([...flipped.keys(), ...[...written].filter(isMeant).map(([each]) => each)])) {
       const all = flipped.get(key) ?? []
       const meant = all.filter(({ anchor }) => stretch.withOperations || stretch.has(anchor)).reverse()
       if (meant.length === all.length) {
         const [first, ...rest] = (written.get(key) ?? []).map(kind.reverse).reverse()
         const flips = meant.map(({ back }) => back)
-        add(event, key, [{ change: first, flips }, ...rest.map((change) => ({ change, flips: [] }))])
+        const foundFolder =
+          !first && meant.every(({ change, back: [, on] }) => makesFolder(on ? kind.reverse(change) : change))
+        add(event, key, [{ change: first, flips }, ...rest.map((change) => ({ change, flips: [] }))], foundFolder)
       } else if (meant.length > 0) {
         add(
           event,
@@ -155,7 +178,7 @@ function shortestWay<T>(hops: readonly Hop<T>[]): Pending<T>[] {
   const earliest: number[] = Array(floor + 1).fill(floor)
   for (const hop of hops.slice(floor)) {
     const ids: unknown[] = hop.back.flatMap(({ flips }) => flips.map(([id]) => id)).reverse()
-    stack = (ids.length > 0 ? ids : [hop]).reduce<Stack>(afterFlip, stack)
+    stack = (ids.length > 0 && !hop.isOthers ? ids : [hop]).reduce<Stack>(afterFlip, stack)
     stack.firstAt ??= earliest.length
     earliest.push(stack.firstAt)
   }

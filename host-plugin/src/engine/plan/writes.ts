@@ -54,12 +54,15 @@ function provideFolders(work: Work): void {
     const twin = present.look(path).kind === 'absent' ? present.twinOf(path) : undefined
     return twin !== undefined && finalKind(twin) !== 'absent'
   }
+  // Its row stays an offer of that file, also while it is unticked.
+  const isMeantForFile = (path: string): boolean => ['file', 'link'].includes(plans.get(path)?.after.kind ?? '')
   for (const { path, after } of [...writes.values()]) {
     if (after.kind === 'absent') continue
     const folders = ancestorsOf(path)
     const nearest = folders.findIndex((folder) => finalKind(folder) !== 'absent')
     const missing = folders.slice(0, nearest)
-    if (nearest < 0 || finalKind(folders[nearest] as string) !== 'folder' || isTaken(missing.at(-1) ?? path)) {
+    const hasNoFolder = nearest < 0 || finalKind(folders[nearest] as string) !== 'folder'
+    if (hasNoFolder || missing.some(isMeantForFile) || isTaken(missing.at(-1) ?? path)) {
       block(work, path)
       continue
     }
