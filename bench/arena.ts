@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { layoutOf, PARTS } from '../host-plugin/src/platform/layout.ts'
 import { NODE } from '../scripts/paths.ts'
@@ -12,6 +12,8 @@ import type { ShadowGit } from './shadow-git.ts'
 import { drainDisk, type Tree } from './trees.ts'
 
 const MOST_FIRST_CAPTURES = 3
+/** Time for a person to read the answer, and for the work that follows an engine's answer to end. */
+export const PAUSE_MS = 250
 
 interface Git {
   readonly api: Remote<ShadowGit>
@@ -124,6 +126,16 @@ export function reportStore({ ours, git }: Arena, after: string): void {
   const text = ({ bytes, allocated }: typeof own): string => `${mb(bytes)} (${count(allocated / 1e6)} on disk)`
   row(`Store after ${after}`, text(own), `git ${text(theirs)}`)
 }
+
+/** Makes the tree a git repository, until the function that it gives is called. */
+export function asRepository({ tree, git }: Arena): () => void {
+  const gitFolder = join(tree.root, '.git')
+  cpSync(git.folder, gitFolder, { recursive: true })
+  return () => rmSync(gitFolder, { recursive: true })
+}
+
+export const contentsOf = ({ root }: Tree, names: readonly string[]): Buffer[] =>
+  names.map((name) => readFileSync(join(root, name)))
 
 const newLine = (): string => `// ${crypto.randomUUID()}`
 

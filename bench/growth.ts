@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { folderBytes } from '../host-plugin/src/platform/io.ts'
 import { layoutOf } from '../host-plugin/src/platform/layout.ts'
 import { bash, type Session, say, type Tree, workspace } from '../test/rig/index.ts'
-import { gaps, Host, recallByCommand } from './host.ts'
+import { gaps, Host, moveByCommand } from './host.ts'
 import { count, heading, mb, median, ms, row, timed, times } from './report.ts'
 import type { Settings } from './settings.ts'
 
@@ -101,7 +101,7 @@ const largeFiles: Case = async (tarball, scale) => {
   await host.turn(session, bash('rm *.bin'))
   assert.ok(!paths.some(existsSync))
   const memory = await host.probe.memory()
-  const time = await timed(() => recallByCommand(session))
+  const time = await timed(() => moveByCommand(session))
   const added = (await host.probe.peakMemory()) - memory
   assert.ok(paths.every((path) => statSync(path).size === LARGE_FILE_MB * 1e6))
   row(`Restoring ${paths.length} files of ${LARGE_FILE_MB} MB`, `${ms(time)}, at most ${mb(added)} of memory added`)

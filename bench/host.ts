@@ -62,22 +62,25 @@ export function gaps(requests: readonly ModelRequest[]): number[] {
   return requests.slice(1).map(({ receivedAt }, index) => receivedAt - (requests[index]?.answeredAt ?? Number.NaN))
 }
 
-/** Recalls the newest message as the editor does, and gives the time of the plan and of its apply. */
-export async function recallBySocket(session: Session, files: number): Promise<{ plan: number; apply: number }> {
+/** Takes back the newest message as the editor does, and gives the time of the plan and of its apply. */
+export async function moveBySocket(
+  session: Session,
+  kind: 'recall' | 'revert',
+): Promise<{ plan: number; apply: number; quarantined: number }> {
   const client = await session.dsh.connect()
   const sessionId = session.id
   const messageId = (await client.call('view', { sessionId })).messages[0]?.id ?? ''
-  const request = { sessionId, target: { kind: 'recall', messageId } } as const
+  const request = { sessionId, target: { kind, messageId } }
   const start = performance.now()
   const { id: planId } = await client.call('plan', request)
   const planned = performance.now()
   const { plan, quarantined } = await client.call('apply', { ...request, planId })
   const apply = performance.now() - planned
   client.close()
-  assert.deepEqual([plan.coverage.verdict, quarantined], ['full', files])
-  return { plan: planned - start, apply }
+  assert.equal(plan.coverage.verdict, 'full')
+  return { plan: planned - start, apply, quarantined }
 }
 
-export async function recallByCommand(session: Session): Promise<void> {
-  assert.match(await session.run('/rewind 1'), /^Coverage: full/m)
+export async function moveByCommand(session: Session, move = '1'): Promise<void> {
+  assert.match(await session.run(`/rewind ${move}`), /^Coverage: full/m)
 }

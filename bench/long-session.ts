@@ -3,7 +3,7 @@ import type { Profiler } from 'node:inspector'
 import { join } from 'node:path'
 import { PACKAGE_NAME } from '../host-plugin/src/protocol/index.ts'
 import { Session, say, workspace, write } from '../test/rig/index.ts'
-import { Host, recallByCommand, recallBySocket } from './host.ts'
+import { Host, moveByCommand, moveBySocket } from './host.ts'
 import { count, heading, interleaved, median, ms, row, timed, times } from './report.ts'
 import type { Settings } from './settings.ts'
 
@@ -49,10 +49,10 @@ async function operations(host: Host, session: Session, rounds: number) {
     'Plan, by the command': () => timed(() => session.run('/rewind plan 1')),
     'Plan back to the first message, on the socket': () =>
       timed(() => client.call('plan', { sessionId, target: { kind: 'recall', messageId: oldest } })),
-    'Recall, by the command': () => edit().then(() => timed(() => recallByCommand(session))),
+    'Recall, by the command': () => edit().then(() => timed(() => moveByCommand(session))),
     async 'Recall, on the socket'() {
       await edit()
-      const { plan, apply } = await recallBySocket(session, 1)
+      const { plan, apply } = await moveBySocket(session, 'recall')
       plans.push(plan)
       return apply
     },

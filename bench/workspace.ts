@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { cpSync, readFileSync, rmSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
@@ -7,15 +7,24 @@ import { IDLE_MS } from '../host-plugin/src/engine/client.ts'
 import { namesIn } from '../host-plugin/src/platform/io.ts'
 import { layoutOf } from '../host-plugin/src/platform/layout.ts'
 import { bash, type Reply, read, type Step, say, scratch, until } from '../test/rig/index.ts'
-import { type Arena, directEdit, enter, type Player, reportStore, shellEdit } from './arena.ts'
+import {
+  type Arena,
+  asRepository,
+  contentsOf,
+  directEdit,
+  enter,
+  PAUSE_MS,
+  type Player,
+  reportStore,
+  shellEdit,
+} from './arena.ts'
 import { bareRestore } from './floor.ts'
-import { gaps, recallByCommand, recallBySocket } from './host.ts'
+import { gaps, moveByCommand, moveBySocket } from './host.ts'
+import { moves } from './moves.ts'
 import { count, interleaved, mb, median, ms, row, timed, times } from './report.ts'
-import { halfOf, spread, type Tree } from './trees.ts'
+import { halfOf, spread } from './trees.ts'
 
 const THINKING_MS = 1000
-/** Time for a person to read the answer, and for the work that follows an engine's answer to end. */
-const PAUSE_MS = 250
 const STORE_TURNS = 100
 
 const difference = (ours: number, stock: number): string => `${ms(ours - stock)} (${count(ours)} - ${count(stock)})`
@@ -25,8 +34,6 @@ const slowly =
   () =>
     sleep(THINKING_MS).then(reply)
 
-const contentsOf = ({ root }: Tree, names: readonly string[]) => names.map((name) => readFileSync(join(root, name)))
-
 /** Keeps stock DSH's session as long as Rewind's, so that their memory can be compared. */
 async function editingTurn({ tree, ours, stock }: Arena, names: readonly string[]): Promise<void> {
   await stock.host.turn(stock.session, bash('true'))
@@ -34,22 +41,22 @@ async function editingTurn({ tree, ours, stock }: Arena, names: readonly string[
 }
 
 /** The tree as a clean git repository. Its first command changes 10 files, and is then recalled. */
-async function repository({ tree, settings, git, first }: Arena): Promise<void> {
-  const gitFolder = join(tree.root, '.git')
-  cpSync(git.folder, gitFolder, { recursive: true })
+async function repository(arena: Arena): Promise<void> {
+  const { tree, settings, first } = arena
+  const removeRepository = asRepository(arena)
   const time = await interleaved(Math.ceil(settings.rounds / 2), {
     async ours(round) {
       const names = spread(halfOf(tree, 'others'), 10, round)
       const before = contentsOf(tree, names)
       const { host, session, time } = await enter(tree, settings.tarball, shellEdit(tree, names))
       assert.notDeepEqual(contentsOf(tree, names), before)
-      await recallByCommand(session)
+      await moveByCommand(session)
       assert.deepEqual(contentsOf(tree, names), before)
       await host.stop()
       return time
     },
   })
-  rmSync(gitFolder, { recursive: true })
+  removeRepository()
   row(
     'First command in a git repository',
     ms(time.ours),
@@ -124,12 +131,13 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
   const time = await interleaved(rounds, {
     command: trial('measured', async (names) => {
       await editingTurn(arena, names)
-      return () => timed(() => recallByCommand(ours.session))
+      return () => timed(() => moveByCommand(ours.session))
     }),
     socket: trial('measured', async (names) => {
       await editingTurn(arena, names)
       return async () => {
-        const { plan, apply } = await recallBySocket(ours.session, names.length)
+        const { plan, apply, quarantined } = await moveBySocket(ours.session, 'recall')
+        assert.equal(quarantined, names.length)
         plans.push(plan)
         return apply
       }
@@ -182,41 +190,49 @@ async function idle(arena: Arena): Promise<void> {
   await sleep(IDLE_MS + 10_000)
   const left = await added()
   row('Memory added, once idle', mb(left), `${mb(busy)} after a turn`)
-  row('First recall after that', ms(await timed(() => recallByCommand(ours.session))))
+  row('First recall after that', ms(await timed(() => moveByCommand(ours.session))))
 }
 
-/** Restarts a DSH with a module loaded into each of its threads. The function that it gives times a first shell command. */
-async function restarted({ host, session }: Player, preload: string, env = {}): Promise<() => Promise<number>> {
+/** Restarts a DSH with a module loaded into each of its threads. The function that it gives times a first step. */
+async function restarted(
+  { host, session }: Player,
+  preload: string,
+  env = {},
+): Promise<(step?: Step) => Promise<number>> {
   await host.turn(session, bash('true'))
   await host.dsh.restart({
     env: { ...env, NODE_OPTIONS: `--import=${pathToFileURL(join(import.meta.dirname, preload))}` },
   })
-  return async () => {
+  return async (step = bash('true')) => {
     const start = performance.now()
-    const [, next] = await host.turn(session, bash('true'), say('Done.'))
+    const [, next] = await host.turn(session, step, say('Done.'))
     return (next?.receivedAt ?? Number.NaN) - start
   }
 }
 
 async function restart({ tree, ours, stock, git }: Arena): Promise<void> {
-  const list = join(scratch('reads'), 'list')
-  const env = { BENCH_TREE: tree.root, BENCH_READS: list }
-  const plain = await (await restarted(stock, 'count-reads.ts', { ...env, BENCH_READS: `${list}.stock` }))()
-  const firstStep = await restarted(ours, 'count-reads.ts', env)
-  // The file that did change shows that reads are counted.
-  const changed = spread(tree, 1, 0)
-  directEdit(tree, changed)
-  const time = await firstStep()
-  const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
-  assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
-  await sleep(THINKING_MS)
-  await git.api.capture()
-  const beside = `one git capture ${ms(await timed(git.api.capture))}`
-  row(
-    'Added to the first shell step after a restart',
-    `${difference(time, plain)}, ${count(read.size)} unchanged files read`,
-    beside,
-  )
+  for (const [pace, step] of [
+    ['at once', bash('true')],
+    ['in 1 s', slowly(() => bash('true'))],
+  ] as const) {
+    const list = join(scratch('reads'), 'list')
+    const env = { BENCH_TREE: tree.root, BENCH_READS: list }
+    const plain = await (await restarted(stock, 'count-reads.ts', { ...env, BENCH_READS: `${list}.stock` }))(step)
+    const firstStep = await restarted(ours, 'count-reads.ts', env)
+    // The file that did change shows that reads are counted.
+    const changed = spread(tree, 1, 0)
+    directEdit(tree, changed)
+    const time = await firstStep(step)
+    const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
+    assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
+    await sleep(THINKING_MS)
+    await git.api.capture()
+    row(
+      `Added to the first shell step after a restart, model answers ${pace}`,
+      `${difference(time, plain)}, ${count(read.size)} unchanged files read`,
+      `one git capture that finds nothing ${ms(await timed(git.api.capture))}`,
+    )
+  }
 }
 
 /** As on a network mount, where each look at the workspace is a full scan. */
@@ -230,4 +246,4 @@ async function unwatched({ tree, ours, stock }: Arena): Promise<void> {
 }
 
 /** In the order in which they run. */
-export const ON_A_TREE = { repository, steps, store, recall, footprint, idle, restart, unwatched }
+export const ON_A_TREE = { repository, steps, store, recall, footprint, moves, idle, restart, unwatched }

@@ -98,6 +98,24 @@ if (process.platform !== 'win32') {
       assert.deepEqual(desk.texts(), { ...FIRST, ...mine })
     })
 
+    it('is taken back whole when any one of its writes fails', async () => {
+      const desk = await worked()
+      const present = desk.tree()
+      for (let point = 0, isDone = false; !isDone; point += 3) {
+        let count = 0
+        const undo = interceptWrites(() => {
+          if (count++ === point) throw errno('ENOSPC')
+        })
+        isDone = await desk.agent.apply(desk.agent.selection(0)).then(
+          () => true,
+          () => false,
+        )
+        undo()
+        assert.deepEqual(desk.texts(), isDone ? FIRST : AGENTS, `at write ${point}`)
+      }
+      assertNothingLost(present, desk.cwd, desk.layout.quarantine)
+    })
+
     it('keeps its journal until each file is synced', async () => {
       const desk = await worked()
       const synced = new Set<number>()
