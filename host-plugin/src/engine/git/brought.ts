@@ -85,7 +85,7 @@ async function overwritten(
   const known = new Set(
     await orElse(objects?.existing(idsByPath.flatMap(([, ids]) => ids)), [...entries.values()].flat()),
   )
-  const committed = await orElse(objects?.tree(checkout.commit[1]), undefined)
+  const committed = await orElse(objects?.tree(checkout.commit[1], new Set(paths)), undefined)
   const isOnlyStaged = (path: string, id: string): boolean =>
     !change.stash && committed !== undefined && !committed.get(path)?.includes(id) && !!entries.get(path)?.includes(id)
   return new Set(

@@ -1,4 +1,5 @@
 import type { CheckoutChange, Delta, Deltas, RepositoryChange } from './change.ts'
+import { EditedIndex } from './edited-index.ts'
 import { IndexFile } from './index-file.ts'
 import { commitOf } from './refs.ts'
 import { type Checkout, entriesOf, isOperationFile, operationOf, type Values } from './state.ts'
@@ -25,7 +26,8 @@ function indexDeltas(before: Checkout | undefined, after: Checkout | undefined):
   const [a, b] = [before?.index, after?.index]
   if (a === b) return {}
   if (a instanceof IndexFile && b instanceof IndexFile) return deltasOf(...a.entriesBeside(b))
-  return deltasOf(entriesOf(before), entriesOf(after))
+  const paths = b instanceof EditedIndex && b.base === a ? [...b.edits.keys()] : undefined
+  return deltasOf(entriesOf(before, paths), entriesOf(after, paths))
 }
 
 /** How two states of a repository differ. The result is empty if they do not, and `checkedOut` is left to the caller. */

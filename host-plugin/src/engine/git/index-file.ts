@@ -30,8 +30,12 @@ export type Entries = Map<string, string>
 interface RawEntry {
   /** Everything before the name. */
   readonly fields: Buffer
-  readonly name: Buffer
+  /** The name's bytes as Latin-1, which sorts as they do and is quick to make. */
+  readonly key: string
 }
+
+const keyOf = (path: string): string => Buffer.from(fsPath(path)).toString('latin1')
+const keysOf = (paths: Iterable<string>): Set<string> => new Set(Array.from(paths, keyOf))
 
 /** The offsets at which an entry starts, its name starts, and its name ends. */
 type Span = Readonly<Record<'start' | 'name' | 'end', number>>
@@ -100,7 +104,7 @@ export class IndexFile {
     }
     const raw = (bytes: Buffer, { start, name, end }: Span): RawEntry => ({
       fields: bytes.subarray(start, name),
-      name: bytes.subarray(name, end),
+      key: bytes.toString('latin1', name, end),
     })
     const [before, after]: [RawEntry[], RawEntry[]] = [[], []]
     // Both are sorted by name.
@@ -113,8 +117,10 @@ export class IndexFile {
     return [this.#decode(before), this.#decode(after)]
   }
 
-  entries(): Entries {
-    return this.#decode(this.#rawEntries())
+  /** All entries, or only those of these `paths`, which is much quicker. */
+  entries(paths?: Iterable<string>): Entries {
+    const wanted = paths && keysOf(paths)
+    return this.#decode(this.#rawEntries((key) => wanted?.has(key) ?? true))
   }
 
   /**
@@ -149,13 +155,13 @@ export class IndexFile {
 
   #decode(raw: readonly RawEntry[]): Entries {
     const entries: Entries = new Map()
-    for (const { fields, name } of raw) {
+    for (const { fields, key } of raw) {
       const at = ID + this.#idBytes
       const flags = fields.readUInt16BE(at) * 0x1_0000 + (fields.length > at + 2 ? fields.readUInt16BE(at + 2) : 0)
       let value = `${fields.readUInt32BE(MODE).toString(8)} ${fields.toString('hex', ID, at)} ${(flags >>> 28) & 3}`
       if (flags & (FLAGS.a | FLAGS.s | FLAGS.i))
         for (const [letter, bit] of Object.entries(FLAGS)) if (flags & bit) value += letter
-      const path = fromBytes(name)
+      const path = fromBytes(Buffer.from(key, 'latin1'))
       entries.set(path, entries.has(path) ? `${entries.get(path)};${value}` : value)
     }
     return entries
@@ -166,25 +172,25 @@ export class IndexFile {
    * their files' contents. The extensions are caches that git builds again, and are dropped.
    */
   with(values: ReadonlyMap<string, string | null>): Buffer {
-    const entries = this.#rawEntries().filter(({ name }) => !values.has(fromBytes(name)))
+    const replaced = keysOf(values.keys())
+    const entries = this.#rawEntries((key) => !replaced.has(key))
     for (const [path, value] of values)
-      for (const stage of value?.split(';') ?? [])
-        entries.push({ fields: this.#fieldsOf(stage), name: Buffer.from(fsPath(path)) })
+      for (const stage of value?.split(';') ?? []) entries.push({ fields: this.#fieldsOf(stage), key: keyOf(path) })
     const flagsAt = ID + this.#idBytes
     const stageOf = ({ fields }: RawEntry): number => fields.readUInt16BE(flagsAt) & STAGE
-    entries.sort((a, b) => Buffer.compare(a.name, b.name) || stageOf(a) - stageOf(b))
-    const sizeOf = ({ fields, name }: RawEntry): number => (fields.length + name.length + 8) & ~7
+    entries.sort((a, b) => (a.key === b.key ? stageOf(a) - stageOf(b) : a.key < b.key ? -1 : 1))
+    const sizeOf = ({ fields, key }: RawEntry): number => (fields.length + key.length + 8) & ~7
     const bytes = Buffer.alloc(entries.reduce((sum, entry) => sum + sizeOf(entry), HEADER_BYTES))
     bytes.write('DIRC')
     bytes.writeUInt32BE(entries.some(({ fields }) => fields.length > flagsAt + 2) ? 3 : 2, 4)
     bytes.writeUInt32BE(entries.length, 8)
     let at = HEADER_BYTES
     for (const entry of entries) {
-      const { fields, name } = entry
+      const { fields, key } = entry
       fields.copy(bytes, at)
-      name.copy(bytes, at + fields.length)
+      bytes.write(key, at + fields.length, 'latin1')
       const flags = fields.readUInt16BE(flagsAt) & ~NAME_LENGTH
-      bytes.writeUInt16BE(flags | Math.min(name.length, NAME_LENGTH), at + flagsAt)
+      bytes.writeUInt16BE(flags | Math.min(key.length, NAME_LENGTH), at + flagsAt)
       // Git distrusts the stat data of a file that is as new as the index. The new index is newer, so a size of 0 must
       // say that now, or an edit made in that same second would pass for clean.
       if (fields.readUInt32BE(MTIME) >= Math.floor(this.#mtimeMs / 1000)) bytes.writeUInt32BE(0, at + SIZE)
@@ -213,17 +219,16 @@ export class IndexFile {
     return this.#bytes?.readUInt32BE(4) === 4 || extensions.has('link') ? undefined : spans
   }
 
-  #rawEntries(): RawEntry[] {
+  #rawEntries(isWanted: (key: string) => boolean = () => true): RawEntry[] {
     const bytes = this.#bytes as Buffer
+    const link = this.#walk(() => {}).get('link')
     const own: RawEntry[] = []
-    const link = this.#walk((start, fieldsEnd, nameStart, nameEnd, dropped) => {
-      let name = bytes.subarray(nameStart, nameEnd)
-      const previous = own.at(-1)?.name
-      if (dropped !== undefined && previous)
-        name = Buffer.concat([previous.subarray(0, previous.length - dropped), name])
-      own.push({ fields: bytes.subarray(start, fieldsEnd), name })
-    }).get('link')
-    return link ? this.#joinedWithShared(own, link) : own
+    let key = ''
+    this.#walk((start, fieldsEnd, nameStart, nameEnd, dropped = key.length) => {
+      key = key.slice(0, key.length - dropped) + bytes.toString('latin1', nameStart, nameEnd)
+      if (link || isWanted(key)) own.push({ fields: bytes.subarray(start, fieldsEnd), key })
+    })
+    return link ? this.#joinedWithShared(own, link).filter((entry) => isWanted(entry.key)) : own
   }
 
   /** A split index holds only how it differs from a shared one: first the entries that replace others, then new ones. */
@@ -235,9 +240,9 @@ export class IndexFile {
     const entries = shared.#rawEntries()
     const [deleted, replaced = []] = readBitmaps(link.subarray(this.#idBytes))
     for (const [i, position] of replaced.entries()) {
-      const [fields, name] = [own[i]?.fields, entries[position]?.name]
-      if (!fields || !name) throw new UnreadableError('the split index does not fit its shared one')
-      entries[position] = { fields, name }
+      const [fields, key] = [own[i]?.fields, entries[position]?.key]
+      if (!fields || !key) throw new UnreadableError('the split index does not fit its shared one')
+      entries[position] = { fields, key }
     }
     const gone = new Set(deleted)
     return [...entries.filter((_, position) => !gone.has(position)), ...own.slice(replaced.length)]

@@ -1,12 +1,13 @@
 import type { GitLeft } from '../../protocol/git.ts'
 import { type CheckoutChange, type Delta, hashIn, type RepositoryChange } from './change.ts'
 import { mergeConfig } from './config-file.ts'
+import { EditedIndex } from './edited-index.ts'
 import type { RepositoryStep } from './group.ts'
 import { type Entries, withoutFlags } from './index-file.ts'
 import type { Objects } from './objects.ts'
 import { fileValue, LINK } from './read.ts'
 import { BRANCHES, commitOf, isObjectId, shortName, TAGS } from './refs.ts'
-import { type Checkout, entriesOf, isLeftover, isOperationFile, noValues, operationOf, type Values } from './state.ts'
+import { isLeftover, isOperationFile, noValues, operationOf, type Values } from './state.ts'
 
 /** A reason to leave a repository as it is. */
 export interface Objection {
@@ -49,8 +50,6 @@ export class Merge {
   /** The changes to work trees whose `HEAD` did not go along, because the user has taken it elsewhere. */
   readonly passedOver = new Set<CheckoutChange>()
   readonly #input: MergeInput
-  /** The indexes that are this merge's own copies. */
-  readonly #copies = new Set<Checkout['index']>()
   #later: readonly RepositoryChange[] = []
 
   constructor(present: Values, input: MergeInput) {
@@ -154,8 +153,7 @@ export class Merge {
     const isInTheWay = hasCommitted || (isElsewhere && to === null)
     if (isInTheWay) this.#object(hasCommitted ? 'user-commit' : 'clash', 'HEAD', true)
     const next = head === from || isInTheWay ? to : head
-    const index = now && this.#copies.has(now.index) ? entriesOf(now) : new Map(entriesOf(now))
-    this.#copies.add(index)
+    const index = now?.index instanceof EditedIndex ? now.index : new EditedIndex(now?.index ?? new Map())
     checkouts.set(dir, { top: now?.top ?? change.top, head: next ?? '', index })
 
     const commits: Delta = [commit, this.#commitIn(dir)]
@@ -185,7 +183,8 @@ export class Merge {
     for (const key of [...files.keys()])
       if ((hasEnded && isOperationFile(key, dir)) || (next === null && key.startsWith(`${dir}/`))) files.delete(key)
     if (next !== null) return
-    if (index.size > 0) this.#object('clash', [...index.keys()][0] as string, true)
+    const [left] = index.entries().keys()
+    if (left !== undefined) this.#object('clash', left, true)
     checkouts.delete(dir)
   }
 
@@ -197,25 +196,27 @@ export class Merge {
    * An entry that equals its commit's is not staged work, and only mirrors `HEAD`. So where `HEAD` goes between
    * `otherCommits` and not as in the change, such entries follow those commits, and only staged ones follow the change.
    */
-  async #mergeIndex(index: Entries, change: CheckoutChange, otherCommits: Delta | undefined): Promise<void> {
+  async #mergeIndex(index: EditedIndex, change: CheckoutChange, otherCommits: Delta | undefined): Promise<void> {
     const { objects } = this.#input
     const deltas = new Map(Object.entries(change.index))
+    const paths = new Set([...deltas.keys(), ...(otherCommits ? await objects.changedPaths(...otherCommits) : [])])
     const trees: Entries[] = []
-    if (otherCommits && (deltas.size > 0 || otherCommits[0] !== otherCommits[1]))
-      for (const commit of [...otherCommits, ...change.commit]) trees.push(await objects.tree(commit))
-    for (const path of new Set([...deltas.keys(), ...(trees[0]?.keys() ?? []), ...(trees[1]?.keys() ?? [])])) {
-      const now = index.get(path) ?? null
+    if (otherCommits)
+      for (const commit of [...otherCommits, ...change.commit]) trees.push(await objects.tree(commit, paths))
+    const entries = index.entries(paths)
+    for (const path of paths) {
+      const now = entries.get(path) ?? null
       const delta = deltas.get(path) ?? [now, now]
       const [headNow, headNext, headFrom, headTo] = trees.map((tree) => tree.get(path) ?? null)
       let wanted = delta[1]
       if (headNow !== headFrom || headNext !== headTo) {
         if (withoutFlags(now) === headNow) {
-          if (headNext !== headNow) put(index, path, headNext ?? null)
+          if (headNext !== headNow) index.edits.set(path, headNext ?? null)
           continue
         }
         if (deltas.has(path) && withoutFlags(wanted) === headTo) wanted = headNext ?? null
       }
-      if (now === delta[0]) put(index, path, wanted)
+      if (now === delta[0]) index.edits.set(path, wanted)
       else if (now !== wanted && this.#isThird(now, delta, (each) => entryDelta(each, change.dir, path))) {
         // What the user staged on a branch that the change does not touch is no business of the change's.
         if (
@@ -226,7 +227,7 @@ export class Merge {
         )
           continue
         this.#object('clash', path, true)
-        put(index, path, wanted)
+        index.edits.set(path, wanted)
       }
     }
   }

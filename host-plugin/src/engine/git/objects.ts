@@ -9,6 +9,15 @@ import type { Values } from './state.ts'
 /** The files of an unfinished operation that name objects. */
 const NAMES_OBJECTS = /(^|\/)([A-Z_]+_HEAD|MERGE_AUTOSTASH|autostash|orig-head|onto)$/
 
+/** Half of what Windows allows for a command line. */
+const MAX_ARGUMENT_CHARS = 16_000
+
+/** An argument cannot carry a name that is not UTF-8, and git on macOS composes the accents in one. */
+function fitsCommandLine(paths: readonly string[]): boolean {
+  const text = paths.join(' ":(literal)" ')
+  return text.length < MAX_ARGUMENT_CHARS && text.isWellFormed() && text.normalize() === text
+}
+
 function revisions(include: Iterable<string>, exclude: Iterable<string>): string {
   return [...include, ...[...exclude].map((id) => `^${id}`)].map((line) => `${line}\n`).join('')
 }
@@ -33,27 +42,37 @@ export class Objects {
     return linesOf(fromBytes(await this.git(args, { input })))
   }
 
-  /** A commit's files, spelt as they would be in the index. */
-  async tree(commit: string | null): Promise<Entries> {
-    if (!commit) return new Map()
-    let entries = this.#trees.get(commit)
-    if (!entries) {
-      entries = new Map()
-      const listing = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit])
-      for (let at = 0, end = listing.indexOf(0); end >= 0; at = end + 1, end = listing.indexOf(0, at)) {
-        const tab = listing.indexOf('\t', at)
-        const [mode, , id] = listing.toString('latin1', at, tab).split(' ')
-        entries.set(fromBytes(listing.subarray(tab + 1, end)), `${mode} ${id} 0`)
-      }
-      this.#trees.set(commit, entries)
+  /** A commit's files, spelt as they would be in the index: all, or at least these `paths`. */
+  async tree(commit: string | null, paths?: ReadonlySet<string>): Promise<Entries> {
+    if (!commit || paths?.size === 0) return new Map()
+    const known = this.#trees.get(commit)
+    if (known) return known
+    const named = paths && fitsCommandLine([...paths]) ? Array.from(paths, (path) => `:(literal)${path}`) : []
+    const entries: Entries = new Map()
+    const listing = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...named])
+    for (let at = 0, end = listing.indexOf(0); end >= 0; at = end + 1, end = listing.indexOf(0, at)) {
+      const tab = listing.indexOf('\t', at)
+      const [mode, , id] = listing.toString('latin1', at, tab).split(' ')
+      entries.set(fromBytes(listing.subarray(tab + 1, end)), `${mode} ${id} 0`)
     }
+    if (named.length === 0) this.#trees.set(commit, entries)
     return entries
   }
 
   /** The paths in which two commits differ. */
   async changedPaths(from: string | null, to: string | null): Promise<string[]> {
+    if (from === to) return []
     if (!from || !to) return Object.keys(deltasOf(await this.tree(from), await this.tree(to)))
-    const listing = await this.git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to])
+    const listing = await this.git([
+      'diff-tree',
+      '-r',
+      '-z',
+      '--name-only',
+      '--no-renames',
+      '--ignore-submodules=none',
+      from,
+      to,
+    ])
     return fromBytes(listing).split('\0').filter(Boolean)
   }
 
@@ -124,7 +143,7 @@ export class Objects {
       add('head', head[side])
       const entries = Object.entries(index)
       const [held = null] = entries.length > 0 && commit[side] ? await this.existing([commit[side]]) : []
-      const tree = await this.tree(held)
+      const tree = await this.tree(held, new Set(Object.keys(index)))
       for (const [path, delta] of entries)
         if (withoutFlags(delta[side]) !== tree.get(path)) for (const id of blobsOf(delta[side])) add('staged', id)
     }

@@ -2,6 +2,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path'
 import { identityOf } from '../../platform/identity.ts'
 import { isInside, statOf } from '../../platform/paths.ts'
 import type { GitOperation } from '../../protocol/git.ts'
+import type { EditedIndex } from './edited-index.ts'
 import { type Entries, IndexFile } from './index-file.ts'
 import { readPointer, workTreeAround } from './locate.ts'
 import { filesAt, namesOf, readSmallFile, type Stat, UnreadableError } from './read.ts'
@@ -26,7 +27,7 @@ export interface Checkout {
   /** The top of its files, relative to the git folder. */
   readonly top: string
   readonly head: string
-  readonly index: IndexFile | Entries
+  readonly index: IndexFile | EditedIndex | Entries
 }
 
 /** All of a repository that a move can write. The keys and values are those of `RepositoryChange`. */
@@ -60,9 +61,10 @@ export function noValues(): Values {
   return { refs: new Map(), stash: [], files: new Map(), checkouts: new Map() }
 }
 
-export function entriesOf(checkout: Checkout | undefined): Entries {
+/** All entries of its index, or at least those of these `paths`. */
+export function entriesOf(checkout: Checkout | undefined, paths?: Iterable<string>): Entries {
   const index = checkout?.index ?? new Map()
-  return index instanceof IndexFile ? index.entries() : index
+  return index instanceof Map ? index : index.entries(paths)
 }
 
 export function keyFor(gitDir: string, path: string): string {

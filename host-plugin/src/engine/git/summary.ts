@@ -21,10 +21,11 @@ async function indexActions(
 ): Promise<GitAction[]> {
   const deltas = new Map(Object.entries(index))
   if (deltas.size === 0 && commit[0] === commit[1]) return []
-  const [before, after] = [await objects.tree(commit[0]), await objects.tree(commit[1])]
-  const entries = entriesOf(present.checkouts.get(dir))
+  const paths = new Set([...deltas.keys(), ...(await objects.changedPaths(...commit))])
+  const [before, after] = await Promise.all([objects.tree(commit[0], paths), objects.tree(commit[1], paths)])
+  const entries = entriesOf(present.checkouts.get(dir), paths)
   const counts = { unstage: 0, stage: 0 }
-  for (const path of new Set([...deltas.keys(), ...(await objects.changedPaths(commit[0], commit[1]))])) {
+  for (const path of paths) {
     const now = entries.get(path) ?? null
     const next = deltas.has(path) ? deltas.get(path)?.[1] : now
     const wasStaged = now !== (before.get(path) ?? null)

@@ -33,7 +33,7 @@ export function matchPresent(change: RepositoryChange): { matching: RepositoryCh
     const commit = commitOf(head, refs)
     check('HEAD', commit === checkout.commit[0])
     check('HEAD', operationOf(checkoutFiles(gitDir, checkout.dir), checkout.dir) === checkout.operation[0])
-    const entries = new IndexFile(folder, idBytesOf(gitDir)).entries()
+    const entries = new IndexFile(folder, idBytesOf(gitDir)).entries(Object.keys(checkout.index))
     const index = filter(checkout.index, (path) => entries.get(path))
     // A crash can leave `HEAD` on any commit that the change names. On another, the user has been at work here since.
     if (commit && ![checkout.commit, ...Object.values(change.refs ?? {})].some((delta) => delta.includes(commit)))
