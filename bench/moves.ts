@@ -13,7 +13,9 @@ import { halfOf, spread, type Tree } from './trees.ts'
 // The moves that are more than a recall of edits: of a renamed folder, of git's state, and of one turn alone.
 
 const RENAMED_FILES = 1000
-const COMMIT = 'git checkout -qb feature && git -c user.name=a -c user.email=a@example.invalid commit -qam work'
+/** Git would otherwise leave its own clean-up running, and the recall would have to stop that. */
+const SETTINGS = '-c gc.auto=0 -c user.name=a -c user.email=a@example.invalid'
+const COMMIT = `git checkout -qb feature && git ${SETTINGS} commit -qam work`
 
 /** Plays a turn and takes it back, by the command and on the socket. `state` must then be as it was. */
 function takingBack({ ours }: Arena, kind: 'recall' | 'revert', turn: (round: number) => Turn) {
