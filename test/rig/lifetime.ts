@@ -12,22 +12,24 @@ export interface Stoppable {
 
 export const running = new Set<Stoppable>()
 let scratchRoot: string | undefined
+/** All numbers have one length, so that no folder's path starts with another's. */
+let lastNumber = 10_000_000
 let stopping = false
 
 /** Whether a signal has asked this process to end. */
 export const isStopping = (): boolean => stopping
 
 /** Named by digits alone: a path goes into model requests, where a random `M2` would pass for a message. */
-function newFolder(parent: string, prefix: string): string {
-  const folder = join(parent, `${prefix}-${randomInt(1e8)}`)
+function newFolder(parent: string, prefix: string, number: number): string {
+  const folder = join(parent, `${prefix}-${number}`)
   mkdirSync(folder, { mode: 0o700 })
   return folder
 }
 
 /** A new empty folder outside the checkout. Its path is real, and short because it may hold Unix sockets. */
 export function scratch(prefix = 't'): string {
-  scratchRoot ??= newFolder(realpathSync.native(tmpdir()), 'rw')
-  return newFolder(scratchRoot, prefix)
+  scratchRoot ??= newFolder(realpathSync.native(tmpdir()), 'rw', randomInt(1e8))
+  return newFolder(scratchRoot, prefix, ++lastNumber)
 }
 
 process.once('exit', () => {
