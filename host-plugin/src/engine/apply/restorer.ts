@@ -15,8 +15,8 @@ import { Disk } from './disk.ts'
 import type { DueMove, Intent } from './journal.ts'
 import type { CallControl, Transactions } from './transactions.ts'
 
-/** An outcome is read at a glance, and counting lines is a large part of a large move. */
-const COUNTED_IN_OUTCOME = 50
+/** As many rows as the command prints. Counting the lines of all would be a large part of a large move. */
+const COUNTED_IN_OUTCOME = 200
 
 export interface ApplyRequest extends FileRequest {
   readonly move: Pick<DueMove, 'kind' | 'ref' | 'from' | 'operationId'>
