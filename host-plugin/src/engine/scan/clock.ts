@@ -32,6 +32,11 @@ export function isSettled(stat: StatKey, isLocal: boolean, now: number, seenForM
   return age > tick || seenForMs > tick
 }
 
+/** Whether, on a local disk, any later change is sure to move this metadata. */
+export function showsLaterChanges(stat: StatKey): boolean {
+  return !isCoarse(stat.ctimeMs) && isSettled(stat, true, Date.now(), 0)
+}
+
 /** Reads the file system's clock, which runs behind the system's, from a nameless file in the store. */
 export class Clock {
   readonly #folder: string

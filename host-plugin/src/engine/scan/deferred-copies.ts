@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs'
 import { type Pausable, runWithoutPause } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look, sameStat, unheld } from '../blobs/read-file.ts'
-import { isCoarse, isSettled } from './clock.ts'
+import { showsLaterChanges } from './clock.ts'
 import { GitBlobs } from './git-blobs.ts'
 import type { StorageBudget } from './storage-budget.ts'
 import { type Folder, NOT_COPIED, TreeEntry } from './tree.ts'
@@ -48,7 +48,7 @@ export class DeferredCopies {
   defer(folder: Folder, name: string, stat: Stats): TreeEntry | undefined {
     const file = this.#git?.find(stat)
     if (file === undefined || stat.size > BATCH_BYTES) return undefined
-    if (!folder.isLocal || isCoarse(stat.ctimeMs) || !isSettled(stat, true, Date.now(), 0)) return undefined
+    if (!folder.isLocal || !showsLaterChanges(stat)) return undefined
     if (!this.#content.isStorable(folder.prefix + name, stat)) return undefined
     const entry = new TreeEntry(stat, NOT_COPIED, 0)
     this.#waiting.set(entry, { folder, name, file })

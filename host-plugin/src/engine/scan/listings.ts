@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs'
 import { listNames } from '../../platform/paths.ts'
 import { attempt } from '../blobs/read-file.ts'
-import { isCoarse, isSettled } from './clock.ts'
+import { showsLaterChanges } from './clock.ts'
 import type { StatCache } from './stat-cache.ts'
 import type { Folder } from './tree.ts'
 
@@ -29,8 +29,7 @@ export class Listings {
   /** `undefined` where the folder's ctime would not show a later change. */
   namesIn(parent: Folder, path: string, stat: Stats): string[] | undefined {
     const { ctimeMs } = stat
-    if (!parent.isLocal || stat.dev !== parent.device || isCoarse(ctimeMs) || !isSettled(stat, true, Date.now(), 0))
-      return undefined
+    if (!parent.isLocal || stat.dev !== parent.device || !showsLaterChanges(stat)) return undefined
     const names =
       this.#cache.namesIn(path, ctimeMs) ?? (stat.size > MAX_FOLDER_BYTES ? undefined : attempt(() => listNames(path)))
     if (names) this.#waiting.set(path, { names, ctimeMs })
