@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
-import { devNull } from 'node:os'
 import { join } from 'node:path'
 import { IndexFile } from '../../../../host-plugin/src/engine/git/index-file.ts'
 import { Objects } from '../../../../host-plugin/src/engine/git/objects.ts'
 import { openGit } from '../../../../host-plugin/src/engine/git/run.ts'
 import { fsPath } from '../../../../host-plugin/src/platform/paths.ts'
 import { workspace } from '../../../rig/tree.ts'
+import { GIT_ENV } from './shell.ts'
 
-const env = { ...process.env, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
+const env = { ...process.env, ...GIT_ENV }
 /** Git's id of the empty file. */
 const ENTRY = '100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 0'
 /** Names that git could take for a pattern or an option, and on Linux a decomposed accent and GBK. */
@@ -23,7 +23,7 @@ describe('asking for some entries of a repository', () => {
     it(`finds each name in a commit, and in an index with ${format}`, async () => {
       const cwd = workspace({ 'a/other': '' })
       for (const name of NAMES) writeFileSync(fsPath(join(cwd, name)), '')
-      const commit = ['-c', 'user.name=a', '-c', 'user.email=a@b', 'commit', '-qm', 'a']
+      const commit = ['commit', '-qm', 'a']
       for (const args of [['init', '-q'], ['add', '-A'], commit, ['update-index', format]])
         execFileSync('git', args, { cwd, env })
       const gitDir = join(cwd, '.git')

@@ -1,17 +1,17 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
-import { devNull } from 'node:os'
 import { afterEach, describe, it } from 'mocha'
 import { namesIn } from '../../../../host-plugin/src/platform/io.ts'
 import { type Tree, workspace, writeTree } from '../../../rig/tree.ts'
+import { GIT_ENV } from '../git/shell.ts'
 import { closeAll, manyFiles, open } from '../open.ts'
 import { later, type Rig, stall, touchedBy } from '../store-rig.ts'
 
 /** Long names make an index that is large enough to be worth asking git. */
 const FOLDER = 'd'.repeat(200)
 const COUNT = 400
-const env = { ...process.env, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' }
+const env = { ...process.env, ...GIT_ENV }
 
 function repository(tree: Tree, ...commands: string[][]): Rig {
   const cwd = workspace({ ...manyFiles(FOLDER, COUNT), ...tree })
@@ -27,7 +27,7 @@ async function firstScan(rig: Rig): Promise<string[]> {
 }
 
 const ADD = ['add', '-A']
-const COMMIT = ['-c', 'user.name=a', '-c', 'user.email=a@b', 'commit', '-qm', 'a']
+const COMMIT = ['commit', '-qm', 'a']
 
 describe('the first scan of a git repository', function () {
   this.timeout(60_000)
