@@ -59,13 +59,22 @@ const build: Case = async (tarball, scale) => {
   const session = await host.dsh.createSession(workspace(filesOf(files, (n) => [`dist/${n % 100}/${n}.js`, ''])))
   await host.turn(session, bash('true'))
   const memory = await host.probe.peakMemory()
-  for (let step = 0; step < BUILD_STEPS; step++)
+  const previewed = async (): Promise<string> => {
+    await session.run('/rewind plan 1')
+    return mb((await host.probe.peakMemory()) - memory)
+  }
+  const added: string[] = []
+  for (let step = 0; step < BUILD_STEPS; step++) {
     await host.turn(session, bash(`for f in dist/*/*.js; do echo "${step} $f" > "$f"; done`))
+    if (step === 1) added.push(await previewed())
+  }
+  const list = () => timed(() => session.run('/rewind'))
+  const [first, again] = [await list(), await list()]
+  added.push(await previewed())
   const perStep = (await ledgerBytes(session)) / BUILD_STEPS
-  const added = (await host.probe.peakMemory()) - memory
   row(`A build that rewrites ${count(files)} files at each step`, `${mb(perStep)} of ledger a step`)
-  row(`Peak memory added by ${BUILD_STEPS} such steps and a preview`, mb(added))
-  row('Listing that session', ms(await timed(() => session.run('/rewind'))))
+  row(`Peak memory added by 2 such steps and a preview; by ${BUILD_STEPS}, the list and a preview`, added.join('; '))
+  row('Listing that session', ms(again), `the first time ${ms(first)}`)
   await host.stop()
 }
 

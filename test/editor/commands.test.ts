@@ -52,6 +52,16 @@ describe('the editor’s commands', () => {
     assert.deepEqual(session.texts(), { 'a.txt': 'a1\n' })
   })
 
+  it('find that message also where it changed more files than its row names', async () => {
+    const session = await newSession({ 'many/z.txt': 'z0\n' })
+    await session.turn('one', bash('for n in $(seq 250); do : > many/$n.txt; done; echo z1 > many/z.txt'), say('Done.'))
+    await run('refresh')
+    await window.showTextDocument(Uri.file(session.path('many/z.txt')))
+    await run('rewindFile')
+    await run('confirm')
+    assert.deepEqual(session.texts(), { 'many/z.txt': 'z0\n' })
+  })
+
   it('replace an open diff that a new plan has made untrue', async () => {
     const text = (first: string, last: string) => `${first}\n2\n3\n4\n5\n${last}\n`
     const session = await newSession({ 'a.txt': text('1', '6') })

@@ -4,7 +4,7 @@ import { fromDocumentUri } from '../documents/uri.ts'
 import { Problem } from '../errors.ts'
 import type { Sessions } from '../host/sessions.ts'
 import { pathKey, resolveLinks } from '../paths.ts'
-import type { Hunk, PlanRequest, Target } from '../protocol.ts'
+import type { Hunk, MessageSummary, PlanRequest, Target } from '../protocol.ts'
 import { hunkLabel } from '../sessions/items.ts'
 import { loadViews } from '../sessions/search.ts'
 import { tabUri } from '../ui/tabs.ts'
@@ -38,14 +38,18 @@ export async function lastChangeOf(
 
 async function searchSessions(sessions: Sessions, path: string, token: CancellationToken): Promise<Move | undefined> {
   const isPath = (file: { path: string }) => pathKey(file.path) === pathKey(path)
+  const hasChanged = async (sessionId: string, { id, files, fileCount }: MessageSummary): Promise<boolean> =>
+    files.some(isPath) ||
+    (fileCount > files.length && (await sessions.request('changes', { sessionId, messageId: id, path })).length > 0)
   let best: (Move & { time: number }) | undefined
   for await (const { session, view } of loadViews(sessions, sessions.list())) {
     if (token.isCancellationRequested || (best && session.updatedAt < best.time)) break
     const sessionId = session.id
     const candidates = [...view.messages, ...view.branches.flatMap(({ messages }) => messages)]
-      .filter(({ files, time }) => time > (best?.time ?? 0) && files.some(isPath))
+      .filter(({ time }) => time > (best?.time ?? 0))
       .sort((a, b) => b.time - a.time)
     for (const message of candidates) {
+      if (!(await hasChanged(sessionId, message))) continue
       // A message that has left the conversation counts only if its change is still there, as after "Conversation only".
       const target: Target = { kind: view.messages.includes(message) ? 'recall' : 'revert', messageId: message.id }
       if (target.kind === 'revert' && !(await sessions.request('plan', { sessionId, target })).rows.some(isPath))

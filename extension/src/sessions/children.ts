@@ -15,7 +15,7 @@ import {
 /** The rows below any row of the Sessions view but a session's. */
 export async function childrenOf(sessions: Sessions, node: Exclude<Node, SessionNode>): Promise<Node[]> {
   const { sessionId } = node
-  /** The view and the list of steps have no line counts, so the files are asked for again. */
+  /** The view and the list of steps name only the first files, so all are asked for. */
   const files = async (parent: Node & ChangeNode, count: number) => {
     const { messageId, step } = parent
     return count > 0 ? fileNodes(parent, await sessions.request('changes', { sessionId, messageId, step })) : []
@@ -26,7 +26,7 @@ export async function childrenOf(sessions: Sessions, node: Exclude<Node, Session
       const { landmarks, steps } = node.message
       return [
         ...landmarks.map((landmark) => ({ ...child(node, 'landmark', landmark.kind + landmark.id), landmark })),
-        ...(await files(node, node.message.files.length)),
+        ...(await files(node, node.message.fileCount)),
         ...(steps > 0 ? [part(node, 'steps')] : []),
         ...inOneRow(node, branchNodes(node, node.tries)),
       ]
@@ -38,7 +38,7 @@ export async function childrenOf(sessions: Sessions, node: Exclude<Node, Session
     case 'step': {
       return [
         ...node.summary.calls.map((call, index) => ({ ...child(node, 'call', String(index)), call })),
-        ...(await files(node, node.summary.files.length)),
+        ...(await files(node, node.summary.fileCount)),
       ]
     }
     case 'folder':

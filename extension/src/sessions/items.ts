@@ -89,7 +89,7 @@ export function branchLabel(branch: Branch): { label: string; description: strin
 export function stepLabel(step: Step): { label: string; description: string } {
   return {
     label: `${step.number}. ${stepText(locale, step)}`,
-    description: dotted(counted(step.files.length, 'file'), step.folded && l10n.t('folded')),
+    description: dotted(counted(step.fileCount, 'file'), step.folded && l10n.t('folded')),
   }
 }
 
@@ -157,10 +157,10 @@ function tags(kind: string, { place }: ChangeNode, { changed = true, whole = fal
 
 function messageItem(node: MessageNode): TreeItem {
   const { message, place, tries } = node
-  const { text, time, files, images, folded, landmarks, steps, ending } = message
-  const facts = [message.try && tryText(locale, message.try), counted(files.length, 'file'), counted(images, 'image')]
+  const { text, time, fileCount, images, folded, landmarks, steps, ending } = message
+  const facts = [message.try && tryText(locale, message.try), counted(fileCount, 'file'), counted(images, 'image')]
   const unfinished = ending.kind === 'stopped' || ending.kind === 'failed'
-  const hasRows = files.length + landmarks.length + tries.length > 0 || steps > 1
+  const hasRows = fileCount + landmarks.length + tries.length > 0 || steps > 1
   return row(messageTitle(message, 100), {
     icon: tries.length > 0 ? 'versions' : 'comment',
     color: folded || place === 'branch' ? DIM : undefined,
@@ -171,21 +171,21 @@ function messageItem(node: MessageNode): TreeItem {
       ago(time),
     ),
     tooltip: [text, endingText(locale, ending), dotted(timeText(locale, time), ...facts)].filter(Boolean).join('\n\n'),
-    context: tags('message', node, { changed: files.length > 0, whole: true }),
+    context: tags('message', node, { changed: fileCount > 0, whole: true }),
     expanded: hasRows ? place === 'newest' : undefined,
   })
 }
 
 function stepItem(node: StepNode): TreeItem {
-  const { text, calls, files, answer, folded } = node.summary
+  const { text, calls, fileCount, answer, folded } = node.summary
   const { label, description } = stepLabel(node.summary)
   return row(label, {
     icon: answer !== undefined ? 'question' : calls.length > 0 ? 'debug-stackframe-dot' : 'comment',
     color: folded ? DIM : undefined,
     description,
     tooltip: [dotted(label, description), text].filter(Boolean).join('\n\n'),
-    context: tags('step', node, { changed: files.length > 0, whole: true }),
-    expanded: calls.length + files.length > 0 ? false : undefined,
+    context: tags('step', node, { changed: fileCount > 0, whole: true }),
+    expanded: calls.length + fileCount > 0 ? false : undefined,
   })
 }
 

@@ -118,8 +118,3 @@ export function treeNodes(parent: Node & ChangeNode, tree: readonly FileTreeNode
       : { ...part(parent, 'folder', node.id), paths, folder: node }
   })
 }
-
-/** For a flat list, which has no closed row to put build output in. */
-export function sourceFirst<File extends FileDiff>(files: readonly File[]): File[] {
-  return [...files.filter(({ ignored }) => !ignored), ...files.filter(({ ignored }) => ignored)]
-}

@@ -1,11 +1,19 @@
 import { l10n, type QuickPickItem, QuickPickItemKind, window } from 'vscode'
 import { Problem } from '../errors.ts'
 import type { MessageRef, SessionRef, Sessions } from '../host/sessions.ts'
-import { diffText, dotted, excerpt, nameSome, rankMessages, type Searchable, type SessionSummary } from '../protocol.ts'
+import {
+  diffText,
+  dotted,
+  excerpt,
+  nameSome,
+  rankMessages,
+  type Searchable,
+  type SessionSummary,
+  sourceFirst,
+} from '../protocol.ts'
 import { ago, counted, locale, messageTitle, sessionTitle } from '../ui/format.ts'
 import { plain } from '../ui/text.ts'
 import { branchLabel, sessionDescription, stepLabel } from './items.ts'
-import { sourceFirst } from './nodes.ts'
 import { type LoadedSession, loadViews } from './search.ts'
 
 /** The picker loads this many logs unasked. */
@@ -50,6 +58,7 @@ export async function pickStep(
         nameSome(
           step.files.map(({ label }) => label),
           8,
+          step.fileCount,
         ),
       ) || undefined,
     ref: { sessionId, messageId, step: step.number },
@@ -71,7 +80,7 @@ export async function pickChange(
     { label: l10n.t('All its changes'), description: counted(files.length, 'file'), ref },
     heading(l10n.t('One step')),
     ...steps
-      .filter((step) => step.files.length > 0)
+      .filter((step) => step.fileCount > 0)
       .map((step) => ({ ...plainItem(stepLabel(step)), ref: { ...ref, step: step.number } })),
     heading(l10n.t('One file')),
     ...sourceFirst(files).map((file) => ({
@@ -146,14 +155,17 @@ export async function pickMessage(
 
 function messageItems({ session, view }: LoadedSession, named: boolean): MessageItem[] {
   return view.messages.map((message): MessageItem => {
-    const { id, text, time, files } = message
+    const { id, text, time, files, fileCount } = message
     const label = messageTitle(message, LABEL_LENGTH)
     const whole = excerpt(text, text.length)
     const paths = files.filter(({ ignored }) => !ignored).map((file) => file.label)
     return {
       label: plain(label),
-      description: plain(dotted(ago(time), counted(files.length, 'file'), named && sessionTitle(session))),
-      detail: plain(dotted(nameSome(paths, 8), whole !== label && whole)) || undefined,
+      description: plain(dotted(ago(time), counted(fileCount, 'file'), named && sessionTitle(session))),
+      detail:
+        plain(
+          dotted(nameSome(paths, 8, paths.length < files.length ? paths.length : fileCount), whole !== label && whole),
+        ) || undefined,
       alwaysShow: true,
       words: { text, more: named ? [...paths, session.title] : paths },
       ref: { sessionId: session.id, messageId: id },

@@ -74,3 +74,10 @@ export function fileTree<F extends Listed>(locale: Locale, files: readonly F[]):
   const group: FileNode<F> = { kind: 'ignored', id: 'ignored', name, files: ignored, open: false, children }
   return [...rowsBelow(source, '', 'folder:'), ...(ignored.length > 1 ? [group] : children)]
 }
+
+/** All the files, or if there are more than `most`, those that their tree shows first. */
+export function firstFiles<F extends Listed>(files: F[], most: number): F[] {
+  const below = (rows: readonly FileNode<F>[]): F[] =>
+    rows.flatMap((row) => (row.kind === 'file' ? row.files : below(row.children)))
+  return files.length > most ? below(fileTree('en', files)).slice(0, most) : files
+}

@@ -54,6 +54,21 @@ export const FileDiff = z.object({
 })
 export type FileDiff = z.infer<typeof FileDiff>
 
+export const LISTED_FILES = 200
+
+/** What a list shows of the net changes of a message or a step. The method `changes` gives them all. */
+export const ListedFiles = z.object({
+  fileCount: z.number(),
+  /** `LISTED_FILES` at most. Large folders, and what git ignores, are the first to be left out. */
+  files: z.array(z.pick(FileDiff, { path: true, label: true, ignored: true })),
+})
+export type ListedFiles = z.infer<typeof ListedFiles>
+
+/** For a flat list, which has no closed row to put build output in. */
+export function sourceFirst<File extends Pick<FileDiff, 'ignored'>>(files: readonly File[]): File[] {
+  return [...files.filter(({ ignored }) => !ignored), ...files.filter(({ ignored }) => ignored)]
+}
+
 /** One run of changed lines. `line` is where it starts in the later text, from 1; for a removal, the line after it. */
 export const Hunk = z.object({ line: z.number(), added: z.number(), removed: z.number() })
 export type Hunk = z.infer<typeof Hunk>

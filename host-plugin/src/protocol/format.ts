@@ -22,8 +22,8 @@ export function titleText(locale: Locale, text: string, most?: number): string {
 }
 
 /** A list for one line of text. */
-export function nameSome(names: readonly string[], most = 20): string {
-  const more = names.length - most
+export function nameSome(names: readonly string[], most = 20, total = names.length): string {
+  const more = total - Math.min(most, names.length)
   return names.slice(0, most).join(', ') + (more > 0 ? `, … (+${more})` : '')
 }
 

@@ -51,8 +51,8 @@ export const METHODS = {
   page: method(session, PageView),
   /** Oldest first. */
   steps: method(message, z.array(Step)),
-  /** What the agent changed between a message and the next, or in one of its steps, with line counts. */
-  changes: method(messageOrStep, z.array(FileDiff)),
+  /** What the agent changed between a message and the next, or in one of its steps, with line counts: to every file, or to `path`. */
+  changes: method({ ...messageOrStep, path: z.optional(z.string()) }, z.array(FileDiff)),
   /** The runs of changed lines between the two sides of a `FileDiff`. None where a side is not text. */
   hunks: method({ ...session, before: Hash, after: Hash }, z.array(Hunk)),
   /** Merges two edits of the text `base` as a recall would. Where they clash, `mine` wins and `clean` is false. */
@@ -86,7 +86,7 @@ export const METHODS = {
   outcome: method({ ...session, operationId: z.optional(Id), planId: z.optional(z.string()) }, z.nullable(Outcome)),
   /** Cancellable. Reports progress. */
   fold: method({ ...message, focus: z.optional(z.string()), stop }, z.extend(FoldResult, { operationId: z.string() })),
-  /** The bytes of a `FileState` that this session's view, changes or plan named. */
+  /** The bytes of a `FileState` that this session's changes or plan named. */
   content: method({ ...session, hash: Hash }, Bytes),
   /** Newest first, for every session of this DSH home. */
   quarantine: method({}, z.array(QuarantineSlot)),

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini'
-import { FileDiff } from './files.ts'
+import { ListedFiles } from './files.ts'
 import { Operation, Work } from './operations.ts'
 
 export const SessionSummary = z.object({
@@ -62,8 +62,7 @@ export const Step = z.object({
   text: z.string(),
   /** `subject` is the start of the call's command, path or the like. */
   calls: z.array(z.object({ name: z.string(), subject: z.string(), failed: z.boolean() })),
-  /** Without line counts: `changes` gives those. */
-  files: z.array(FileDiff),
+  ...ListedFiles.shape,
   /** The model sees only a report or summary of this step. It is recallable all the same. */
   folded: z.boolean(),
   /** Where the step asked the user a question: their answer. A recall to before the step takes back both. */
@@ -79,8 +78,7 @@ export const MessageSummary = z.object({
   images: z.number(),
   /** The model sees only a report or summary of this message. It is recallable all the same. */
   folded: z.boolean(),
-  /** The net changes made between this message and the next, without line counts: `changes` gives those. */
-  files: z.array(FileDiff),
+  ...ListedFiles.shape,
   landmarks: z.array(Landmark),
   /** How many steps it has. The method `steps` lists them. */
   steps: z.number(),

@@ -113,7 +113,7 @@ function StepRow({ place, name, step }: { place: Place; name: string; step: Step
   const app = useApp()
   const t = useWords()
   const { sessionId, ...from } = place
-  const count = step.files.length
+  const count = step.fileCount
   const label = (
     <>
       <span className="rewind-badge">{name}</span>
@@ -179,7 +179,7 @@ export function StepsDialog({ sessionId, messageId }: { sessionId: string; messa
       </Button>
       <Button
         variant="outline"
-        disabled={chosen.files.length === 0}
+        disabled={chosen.fileCount === 0}
         onClick={() => app.preview(sessionId, { kind: 'revert', messageId: chosen.id })}
       >
         {t('revertAll')}

@@ -1,11 +1,11 @@
 import { labelOf } from '../../platform/label.ts'
 import { realPath } from '../../platform/real-path.ts'
 import { runInSlices } from '../../platform/slices.ts'
-import { assertSendable, type FileDiff, type Hunk, RewindError } from '../../protocol/index.ts'
+import { assertSendable, type FileDiff, type Hunk, type ListedFiles, RewindError } from '../../protocol/index.ts'
 import type { Windows } from '../authorship/windows.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { look } from '../blobs/read-file.ts'
-import { ignoredByGit } from '../git/ignored.ts'
+import { gitIgnores } from '../git/ignored.ts'
 import type { Ledgers } from '../ledger/ledgers.ts'
 import { changesOf, hashesOf, type SessionRef } from '../ledger/records.ts'
 import { hunksOf } from '../plan/hunks.ts'
@@ -14,6 +14,7 @@ import { mergeText } from '../plan/merge.ts'
 import { netChanges } from '../plan/net-changes.ts'
 import type { Quarantine } from '../quarantine/quarantine.ts'
 import { Contents } from './contents.ts'
+import { listFiles } from './listed-files.ts'
 
 interface Parts {
   readonly content: ContentStore
@@ -48,23 +49,24 @@ export function diffCalls({ content: store, ledgers, windows, quarantine }: Part
   return {
     content,
 
-    /** The net changes under each group of anchors. */
-    async changes(session: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
+    /** The net changes under these anchors: of every file, or of `path`. */
+    async changes(session: SessionRef, anchors: string[], withLines: boolean, path?: string): Promise<FileDiff[]> {
       await windows.settled(session.id)
-      const [root, contents] = [realPath(session.cwd), contentsOf(session)]
-      const nets = netChanges(ledgers.history(session), groups, contents)
-      const ignored = ignoredByGit(new Set(nets.flat().map(({ path }) => path)))
-      const counter = new LineCounter(contents)
-      const answer: FileDiff[][] = []
-      for (const net of nets) {
-        const diffs = net.map(({ id: _, ...change }) => ({
+      const [root, contents, isIgnored] = [realPath(session.cwd), contentsOf(session), gitIgnores()]
+      const only = path && realPath(path)
+      const diffs = netChanges(ledgers.history(session), anchors, contents)
+        .filter((change) => !only || change.path === only)
+        .map(({ id: _, ...change }) => ({
           ...change,
           label: labelOf(root, change.path),
-          ignored: ignored.has(change.path) || undefined,
+          ignored: isIgnored(change.path) || undefined,
         }))
-        answer.push(withLines ? await runInSlices(counter.counted(diffs)) : diffs)
-      }
-      return answer
+      return withLines ? runInSlices(new LineCounter(contents).counted(diffs)) : diffs
+    },
+
+    async listFiles(session: SessionRef, groups: string[][]): Promise<ListedFiles[]> {
+      await windows.settled(session.id)
+      return runInSlices(listFiles(ledgers, session, groups, contentsOf(session)))
     },
 
     hunks: (session: SessionRef, before: string, after: string, namedFor?: string): Hunk[] =>

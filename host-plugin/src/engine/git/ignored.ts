@@ -45,10 +45,10 @@ function withFolderTakenBack(lists: Rules['lists'], path: string): Rules['lists'
 }
 
 /**
- * Which of these absolute paths of files match the `.gitignore` files and `info/exclude` of their repository. The files
- * need not exist. Outside a repository none does. It reads neither the index nor the user's global list.
+ * Tells whether a file's absolute path matches the `.gitignore` files and `info/exclude` of its repository, each of which
+ * it reads once. The file need not exist. Outside a repository none does. It reads neither the index nor the user's global list.
  */
-export function ignoredByGit(paths: Iterable<string>): Set<string> {
+export function gitIgnores(): (path: string) => boolean {
   const known = new Map<string, Rules | undefined>()
   const rulesOf = (folder: string): Rules | undefined => {
     if (!known.has(folder)) known.set(folder, readRules(folder))
@@ -63,10 +63,12 @@ export function ignoredByGit(paths: Iterable<string>): Set<string> {
     if (matches(outer, folder, '/')) return { ignoresAll: true, lists: [] }
     return { ignoresAll: false, lists: [...own(), ...withFolderTakenBack(outer.lists, folder)] }
   }
-  return new Set(
-    [...paths].filter((path) => {
-      const rules = rulesOf(dirname(path))
-      return rules !== undefined && matches(rules, path, '')
-    }),
-  )
+  return (path) => {
+    const rules = rulesOf(dirname(path))
+    return rules !== undefined && matches(rules, path, '')
+  }
+}
+
+export function ignoredByGit(paths: Iterable<string>): Set<string> {
+  return new Set([...paths].filter(gitIgnores()))
 }

@@ -21,6 +21,10 @@ export interface Event<E extends ChangeRecord | Operation = ChangeRecord | Opera
   readonly blind: readonly string[]
 }
 
+function isRecord(event: Event): event is Event<ChangeRecord> {
+  return event.entry.type === 'record'
+}
+
 interface Amendment {
   readonly doubt: Doubt
   readonly anchor: string | undefined
@@ -46,6 +50,8 @@ export class History {
   private readonly byId = new Map<string, Event>()
   /** By the id of the record, and then of the change. */
   private readonly amendments = new Map<string, Map<string, Amendment>>()
+  private readonly timesAmended = new Map<string, number>()
+  private readonly byAnchor = new Map<string, Set<Event<ChangeRecord>>>()
   private readonly anchors = new Map<string, { time: number; order: number }>()
   private readonly windows = new Map<string, number>()
   private readonly lineages = new Map<string, number>()
@@ -57,7 +63,18 @@ export class History {
   }
 
   records(): Event<ChangeRecord>[] {
-    return this.events.filter((event): event is Event<ChangeRecord> => event.entry.type === 'record')
+    return this.events.filter(isRecord)
+  }
+
+  /** The records that have, or may have, a change under one of these anchors, oldest first. */
+  recordsUnder(anchors: readonly string[]): ChangeRecord[] {
+    const events = new Set(anchors.flatMap((anchor) => [...(this.byAnchor.get(anchor) ?? [])]))
+    return [...events].sort((a, b) => a.order - b.order).map(({ entry }) => entry)
+  }
+
+  /** Names a record, and differs once a later entry has said more of it. */
+  versionOf({ id }: ChangeRecord): string {
+    return `${id} ${this.timesAmended.get(id) ?? 0}`
   }
 
   /** The operations among the events from `start` up to `end`. */
@@ -132,20 +149,28 @@ export class History {
         this.lastBlind = entry.blind ?? this.lastBlind
         // The record that listed the folders may have been trimmed, and any of them may then be blind.
         const blind = entry.stillBlind ? (this.lastBlind ?? ['.']) : (entry.blind ?? [])
-        this.append(entry, this.anchors.get(entry.anchor)?.time ?? entry.time, blind)
+        this.index(this.append(entry, this.anchors.get(entry.anchor)?.time ?? entry.time, blind), this.anchorsOf(entry))
       }
     }
   }
 
-  private append(entry: Event['entry'], began: number, blind: readonly string[]): void {
+  private append<E extends Event['entry']>(entry: E, began: number, blind: readonly string[]): Event<E> {
     const event = { entry, order: this.events.length, began, lineage: this.lineage, blind }
     this.events.push(event)
     this.byId.set(entry.id, event)
+    return event
+  }
+
+  private index(event: Event<ChangeRecord>, anchors: readonly string[]): void {
+    for (const anchor of anchors) this.byAnchor.set(anchor, (this.byAnchor.get(anchor) ?? new Set()).add(event))
   }
 
   private amend(changeId: string, amendment: Amendment): void {
-    const recordId = this.event(changeId)?.entry.id
-    if (recordId === undefined) return
+    const event = this.event(changeId)
+    if (!event || !isRecord(event)) return
+    const recordId = event.entry.id
+    this.timesAmended.set(recordId, (this.timesAmended.get(recordId) ?? 0) + 1)
+    if (amendment.anchor !== undefined) this.index(event, [amendment.anchor])
     const amended = this.amendments.get(recordId) ?? new Map<string, Amendment>()
     const earlier = amended.get(changeId)
     amended.set(changeId, { doubt: earlier?.doubt ?? amendment.doubt, anchor: amendment.anchor ?? earlier?.anchor })

@@ -81,7 +81,7 @@ function pendingFor(selection: ChangeSelection, { history, root, present }: File
   const pending = selectChanges(history, root, selection) ?? NOTHING
   if (selection.line === undefined) return pending
   const [path, ...others] = namedPaths(history, root, selection)
-  const net = netChanges(history, [selection.anchors], present)[0]?.find((change) => change.path === path)
+  const net = netChanges(history, selection.anchors, present).find((change) => change.path === path)
   return narrowToHunk(pending, others.length === 0 ? net : undefined, selection.line, present)
 }
 

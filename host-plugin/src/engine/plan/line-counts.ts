@@ -1,5 +1,5 @@
 import type { Pausable } from '../../platform/slices.ts'
-import type { FileDiff, FileState } from '../../protocol/index.ts'
+import { type FileDiff, type FileState, sourceFirst } from '../../protocol/index.ts'
 import { decode, editsOf, MAX_TEXT_BYTES } from './diff.ts'
 import type { Bytes } from './present.ts'
 
@@ -31,9 +31,8 @@ export class LineCounter {
 
   /** Counts `most` of them at most. Source comes first, so that build output cannot use up the budget. */
   *counted<Diff extends FileDiff>(diffs: readonly Diff[], most = diffs.length): Pausable<Diff[]> {
-    const sourceFirst = diffs.toSorted((a, b) => Number(a.ignored === true) - Number(b.ignored === true))
     const lines = new Map<Diff, FileDiff['lines']>()
-    for (const diff of sourceFirst.slice(0, most)) {
+    for (const diff of sourceFirst(diffs).slice(0, most)) {
       lines.set(diff, this.count(diff.before, diff.after))
       yield
     }

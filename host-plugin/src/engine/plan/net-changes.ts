@@ -18,25 +18,22 @@ function netOf(runs: readonly NetChange[], bytes: Bytes): NetChange {
   return { ...first, after, doubt, before: (back && follow(back, after, bytes).state) || first.before }
 }
 
-/** What the agent did to each file, for each group of anchors, sorted by path. */
-export function netChanges(history: History, groups: readonly (readonly string[])[], bytes: Bytes): NetChange[][] {
-  const nets = groups.map(() => new Map<string, NetChange[]>())
-  const byAnchor = new Map(groups.flatMap((anchors, index) => anchors.map((anchor) => [anchor, nets[index]])))
-  for (const { entry } of history.records()) {
-    if (!history.anchorsOf(entry).some((anchor) => byAnchor.has(anchor))) continue
-    for (const { id, path, before, after, doubt, anchor } of history.changesOf(entry)) {
-      const runs = byAnchor.get(anchor)?.get(path) ?? []
+/** What the agent did to each file under these anchors, sorted by path. */
+export function netChanges(history: History, anchors: readonly string[], bytes: Bytes): NetChange[] {
+  const [net, isMeant] = [new Map<string, NetChange[]>(), new Set(anchors)]
+  for (const record of history.recordsUnder(anchors)) {
+    for (const { id, path, before, after, doubt, anchor } of history.changesOf(record)) {
+      if (!isMeant.has(anchor)) continue
+      const runs = net.get(path) ?? []
       const last = runs.at(-1)
       if (last && sameState(last.after, before)) runs[runs.length - 1] = { ...last, after, doubt: last.doubt ?? doubt }
       else runs.push({ id, path, before, after, doubt })
-      byAnchor.get(anchor)?.set(path, runs)
+      net.set(path, runs)
     }
   }
   const isFile = ({ kind }: FileState): boolean => kind !== 'absent' && kind !== 'folder'
-  return nets.map((net) =>
-    [...net.values()]
-      .map((runs) => netOf(runs, bytes))
-      .filter(({ before, after }) => (isFile(before) || isFile(after)) && !sameState(before, after))
-      .sort((a, b) => (a.path < b.path ? -1 : 1)),
-  )
+  return [...net.values()]
+    .map((runs) => netOf(runs, bytes))
+    .filter(({ before, after }) => (isFile(before) || isFile(after)) && !sameState(before, after))
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
 }

@@ -125,9 +125,8 @@ function stretchOf(history: History, anchors: ReadonlySet<string>): Stretch {
 
 /** The files and folders that a revert is limited to. One that the selected calls never changed is refused. */
 export function namedPaths(history: History, root: string, { anchors, paths = [] }: ChangeSelection): string[] {
-  const { has } = stretchOf(history, new Set(anchors))
-  const records = paths.length > 0 ? history.records().filter(({ entry }) => history.anchorsOf(entry).some(has)) : []
-  const changed = records.flatMap(({ entry }) => entry.changes.map(({ path }) => path))
+  const records = paths.length > 0 ? history.recordsUnder(anchors) : []
+  const changed = records.flatMap(({ changes }) => changes.map(({ path }) => path))
   return paths.map((name) => {
     const path = resolve(root, name)
     if (!changed.some((each) => isInside(path, each))) throw new RewindError('NO_SUCH_CHANGE', name)

@@ -1,4 +1,4 @@
-import type { FileDiff, Step } from '../../protocol/index.ts'
+import type { ListedFiles, Step } from '../../protocol/index.ts'
 import type { ToolCall } from './entries.ts'
 import { SHORT_CHARS, type StepNodes } from './exchanges.ts'
 import { isOriginal, type Node } from './nodes.ts'
@@ -41,7 +41,7 @@ export function answerIn(step: StepNodes): string | undefined {
 }
 
 /** `shown` is the surface, and `files` holds the changes of each step. */
-export function describeSteps(steps: readonly StepNodes[], shown: ReadonlySet<Node>, files: FileDiff[][]): Step[] {
+export function describeSteps(steps: readonly StepNodes[], shown: ReadonlySet<Node>, files: ListedFiles[]): Step[] {
   return steps.map((step, index) => {
     const [reply] = step
     return {
@@ -53,7 +53,7 @@ export function describeSteps(steps: readonly StepNodes[], shown: ReadonlySet<No
         subject: subjectOf(call),
         failed: resultOf(step, call)?.item.answers?.failed ?? false,
       })),
-      files: files[index] ?? [],
+      ...(files[index] as ListedFiles),
       folded: !shown.has(reply),
       answer: answerIn(step),
     }

@@ -1,4 +1,4 @@
-import type { Branch, FileDiff, Landmark, MessageSummary, SessionView, Try } from '../../protocol/index.ts'
+import type { Branch, Landmark, ListedFiles, MessageSummary, SessionView, Try } from '../../protocol/index.ts'
 import { branches, namesakeOf, partingOf, triesOf } from './branches.ts'
 import { charsOf, typedText } from './entries.ts'
 import { canContinue, type Exchange, endingAt, exchangesOf } from './exchanges.ts'
@@ -61,7 +61,7 @@ function landmarksAt(end: Node | undefined, shown: ReadonlySet<Node>): (node: No
 function summarise(
   end: Node | undefined,
   exchanges: readonly Exchange[],
-  files: ReadonlyMap<Exchange, FileDiff[]>,
+  files: ReadonlyMap<Exchange, ListedFiles>,
   tries: ReadonlyMap<Node, Try>,
 ): MessageSummary[] {
   const shown = new Set(surfaceAt(end))
@@ -75,7 +75,7 @@ function summarise(
       time: prompt.item.time,
       images: prompt.item.images,
       folded: !shown.has(prompt),
-      files: files.get(exchange) ?? [],
+      ...(files.get(exchange) as ListedFiles),
       landmarks: exchange.flatMap(landmarks),
       steps: last?.step ?? 0,
       ending: endingAt(last),
@@ -87,7 +87,7 @@ function summarise(
 /** `filesOf` gives the changes of each exchange. */
 export async function viewOf(
   timeline: Timeline,
-  filesOf: (exchanges: Exchange[]) => Promise<FileDiff[][]>,
+  filesOf: (exchanges: Exchange[]) => Promise<ListedFiles[]>,
 ): Promise<SessionView> {
   // The timeline may move on while `filesOf` is awaited, so all that is needed of it is taken first.
   const { head } = timeline
@@ -104,7 +104,7 @@ export async function viewOf(
   })
   const all = [...present, ...others.flatMap(({ exchanges }) => exchanges)]
   const changes = await filesOf(all)
-  const files = new Map(all.map((exchange, index) => [exchange, changes[index] ?? []]))
+  const files = new Map(all.map((exchange, index) => [exchange, changes[index] as ListedFiles]))
   return {
     ...state,
     messages: summarise(head, present, files, tries),

@@ -92,7 +92,7 @@ export function messagesText({ locale, name }: Reader, messages: readonly Messag
   const lines = messages.map((message, index) =>
     withFacts(
       `${index + 1}. ${quote(locale, message.text)}`,
-      message.files.length > 0 && countText(locale, message.files.length, 'file'),
+      message.fileCount > 0 && countText(locale, message.fileCount, 'file'),
       message.images > 0 && countText(locale, message.images, 'image'),
       message.folded && say(locale, FOLDED),
       message.try && tryText(locale, message.try),
@@ -112,6 +112,7 @@ export function stepsText({ locale, name }: Reader, number: number, steps: reado
     return withFacts(
       `${number}.${step.number} ${stepText(locale, step)}`,
       nameSome(files, 5),
+      step.fileCount > step.files.length && countText(locale, step.fileCount, 'file'),
       step.folded && say(locale, FOLDED),
     )
   })

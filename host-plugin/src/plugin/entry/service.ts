@@ -1,13 +1,5 @@
-import type { CallControl, EngineClient, SessionRef } from '../../engine/api.ts'
-import {
-  because,
-  type Diagnosis,
-  type ErrorCode,
-  type FileDiff,
-  type Outcome,
-  RewindError,
-  toRefusal,
-} from '../../protocol/index.ts'
+import type { CallControl, EngineClient } from '../../engine/api.ts'
+import { because, type Diagnosis, type ErrorCode, type Outcome, RewindError, toRefusal } from '../../protocol/index.ts'
 import {
   canContinue,
   endAfter,
@@ -98,13 +90,6 @@ export function createService(parts: Parts): RewindService {
   const namedFor = (sessionId: string, hash: string): string | undefined =>
     inPlans.pathOf(sessionId, hash) ?? inDiffs.pathOf(sessionId, hash)
 
-  /** Where the user saved in the middle of a turn, its diff starts from a merge, which the ledger does not know. */
-  async function changesOf(ref: SessionRef, groups: string[][], withLines: boolean): Promise<FileDiff[][]> {
-    const changes = await files.call('changes', ref, groups, withLines)
-    inDiffs.add(ref.id, changes.flat())
-    return changes
-  }
-
   async function changingQuarantine<T>(change: Promise<T>): Promise<T> {
     try {
       return await change
@@ -138,7 +123,7 @@ export function createService(parts: Parts): RewindService {
     async view({ sessionId }) {
       const { ref, timeline } = await open.log(sessionId)
       const running = isRunning(sessionId)
-      const view = await viewOf(timeline, (exchanges) => changesOf(ref, anchorsOf(exchanges), false))
+      const view = await viewOf(timeline, (exchanges) => files.call('listFiles', ref, anchorsOf(exchanges)))
       return { ...view, canContinue: view.canContinue && !running }
     },
     async page({ sessionId }) {
@@ -152,11 +137,15 @@ export function createService(parts: Parts): RewindService {
       const prompt = findPrompt(timeline, messageId)
       const steps = stepsOf(exchangeOf(timeline, prompt))
       const shown = new Set(surfaceAt(endAfter(timeline, prompt)))
-      return describeSteps(steps, shown, await changesOf(ref, anchorsOf(steps), false))
+      return describeSteps(steps, shown, await files.call('listFiles', ref, anchorsOf(steps)))
     },
-    async changes({ sessionId, messageId, step }) {
+    async changes({ sessionId, messageId, step, path }) {
       const { ref, timeline } = await open.log(sessionId)
-      return (await changesOf(ref, anchorsOf([findNodes(timeline, messageId, step)]), true)).flat()
+      const anchors = findNodes(timeline, messageId, step).map(({ key }) => key)
+      const changes = await files.call('changes', ref, anchors, true, path)
+      // Where the user saved in the middle of a turn, its diff starts from a merge, which the ledger does not know.
+      inDiffs.add(sessionId, changes)
+      return changes
     },
     async hunks({ sessionId, before, after }) {
       const { ref } = await open.log(sessionId)

@@ -96,7 +96,14 @@ export class Folds {
     // Spares a model call where even an empty report would be too long.
     assertShorter(reportText(locale, origin, '', { ...kept, changed: [] }))
     // The ledger also knows what the shell changed. A subagent has no ledger, and a fold must work without one.
-    const recorded = files.call('changes', log.ref, [nodes.map(({ key }) => key)], false).catch(() => [])
+    const recorded = files
+      .call(
+        'changes',
+        log.ref,
+        nodes.map(({ key }) => key),
+        false,
+      )
+      .catch(() => [])
     const body = await writeReport(ctx, agent, log, config.maxSummarizationRetries, {
       history: region.history,
       instruction: instructionFor(
@@ -110,7 +117,7 @@ export class Folds {
       signal: control.signal,
       onText: (done) => control.onProgress({ phase: 'reporting', done }),
     })
-    const changed = (await recorded).flat()
+    const changed = await recorded
     const text = reportText(locale, origin, body, {
       ...kept,
       changed: changed.length > 0 ? changed : kept.changed,

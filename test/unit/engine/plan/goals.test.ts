@@ -163,7 +163,7 @@ describe('a preview', () => {
     await desk.agent.edit('a.txt', text(1))
     desk.write({ 'a.txt': text(1, 6) })
     await desk.agent.edit('a.txt', text(1, 6, 12))
-    const { lines, before } = nth(nth(await desk.engine.changes(desk.agent.ref, [['message-0']], true)))
+    const { lines, before } = nth(await desk.engine.changes(desk.agent.ref, ['message-0'], true))
     assert.deepEqual([lines, before.kind === 'file' && before.hash], [{ added: 2, removed: 2 }, sha256(text(6))])
   })
 })
