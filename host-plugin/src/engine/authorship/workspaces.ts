@@ -61,7 +61,7 @@ export class Workspaces {
     workspace
       .refresh()
       .then(() => Promise.all([workspace.baseline.copied, sleep(SAVE_DELAY_MS, undefined, { ref: false })]))
-      .then(() => workspace.baseline.save())
+      .then(() => workspace.baseline.saveIfMissing())
       // The scan of a guess that was dropped ends with an error.
       .catch((error) => this.#byRoot.get(root) === workspace && this.#parts.onError(error))
     return workspace

@@ -1,4 +1,4 @@
-import { utimesSync } from 'node:fs'
+import { existsSync, utimesSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
@@ -178,6 +178,11 @@ export class Baseline {
     const isRacyLeft = confirmRacyFiles(content, this.#index.top)
     saveStatCache(this.#savedPath, this.#index.top, budget.files, this.#isWalking)
     this.#index.hasUnsavedFiles = isRacyLeft || deferred.isOpen
+  }
+
+  /** An earlier stat cache is mostly still true, and writing it anew would hold up a step. */
+  saveIfMissing(): void {
+    if (!existsSync(this.#savedPath)) this.save()
   }
 
   /** A scan that is under way rejects. */
