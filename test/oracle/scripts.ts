@@ -143,4 +143,11 @@ export const SCRIPTS: Record<string, string> = {
     user sub keep.txt/index.js a106 u108
     agent rm -rf keep.txt
     recall 2 untick=3`,
+  'recalls the later edit of a file that a revert of a git merge had kept': `
+    user git init -q -b main --template=; git add -A; git commit -qm first
+    user git checkout -qb side; sub src/main.js u2 u16; git commit -qam side; git checkout -q main
+    agent git merge side
+    agent sub src/main.js u6
+    revert 1.1
+    recall 1`,
 }
