@@ -150,4 +150,11 @@ export const SCRIPTS: Record<string, string> = {
     agent sub src/main.js u6
     revert 1.1
     recall 1`,
+  'restores exactly a file whose renamed folder was stashed and popped': `
+    user git init -q -b main --template=; git add -A; git commit -qm first
+    agent put src/lib/util.js a102 a103 a104
+    agent mkdir -p out; mv src out/lib
+    agent git stash -qu
+    agent git stash pop
+    recall 1 exact`,
 }

@@ -96,9 +96,14 @@ export class Renames {
         chain?.pending.findLastIndex(
           (each) => each.window === window && each.change && isInside(each.change.to, name),
         ) ?? Number(change?.before.kind === 'absent')
+      // The same holds where a call removed it under one name and wrote it under the other, as `git stash -u` does.
+      const isNew = ({ path: name, window }: PendingPath): number =>
+        Number(group.find((each) => each.window === window && each.path === name)?.change?.before.kind === 'absent')
       const orders = new Map(group.map(({ window, order }) => [window, order]))
       const orderOf = ({ window }: PendingPath): number => orders.get(window) ?? 0
-      const ordered = group.toSorted((a, b) => orderOf(b) - orderOf(a) || arrives(a) - arrives(b))
+      const ordered = group.toSorted(
+        (a, b) => orderOf(b) - orderOf(a) || arrives(a) - arrives(b) || isNew(a) - isNew(b),
+      )
       groups.set(
         path,
         ordered.map((pending) => ({ ...pending, change: this.carried(chain, pending) })),
