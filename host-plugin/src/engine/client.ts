@@ -102,7 +102,8 @@ export class EngineClient {
   private start(): Thread {
     const worker = new Worker(new URL('./worker.js', import.meta.url), {
       workerData: this.options,
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+      // Under a limit of 2 GiB, V8 collects garbage once the heap has doubled. With a higher one it lets it grow fourfold.
+      resourceLimits: { maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 2000 },
     })
     const thread: Thread = { worker, pending: new Map() }
     worker.on('message', (message: FromWorker) => {

@@ -1,7 +1,11 @@
 import { createHash } from 'node:crypto'
+import { readFileSync } from 'node:fs'
 import { codeOf } from '../../platform/errno.ts'
 import { chunksOf } from '../../platform/io.ts'
+import { fsPath } from '../../platform/paths.ts'
+import { sha256 } from '../blobs/blobs.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
+import { attempt } from '../blobs/read-file.ts'
 import type { Bytes } from '../plan/present.ts'
 
 /** A plan reads each small file to count its lines, and apply then wants it again. */
@@ -34,8 +38,8 @@ function readFile(path: string, hash: string, take: Take): boolean {
 }
 
 function readWhole(path: string | undefined, hash: string): Buffer | undefined {
-  const chunks: Buffer[] = []
-  return path !== undefined && readFile(path, hash, (chunk) => chunks.push(chunk)) ? Buffer.concat(chunks) : undefined
+  const bytes = path === undefined ? undefined : attempt(() => readFileSync(fsPath(path)))
+  return bytes && sha256(bytes) === hash ? bytes : undefined
 }
 
 /** File contents for one move: from the store, or else from a file in the workspace or the quarantine that has them. */
