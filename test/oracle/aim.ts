@@ -95,7 +95,10 @@ export function leftPaths({ events }: History, { move, preview, tree }: Result):
   const renames = renamedPaths(preview, false)
   const renamed = pathsOf(move.place.tree, tree).filter((path) => renames.some((folder) => isUnder(folder, path)))
   const left = [...leftRows(preview).map(({ label }) => label), ...renamed]
-  return isGitLeft(preview) ? [...left, '.git', ...writtenByGit(events)] : left
+  if (isGitLeft(preview)) return [...left, '.git', ...writtenByGit(events)]
+  // The verdict may name a file in place of a row, if git wrote that file.
+  const named = preview.coverage.reasons.flatMap(({ kind, subjects }) => (kind === 'checked-out' ? subjects : []))
+  return [...left, ...[...writtenByGit(events)].filter((path) => named.includes(path))]
 }
 
 /** What the branch that a move arrives on is owed. */

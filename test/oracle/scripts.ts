@@ -157,4 +157,19 @@ export const SCRIPTS: Record<string, string> = {
     agent git stash -qu
     agent git stash pop
     recall 1 exact`,
+  'names a file that an undo cannot bring back to the branch that the user has made since': `
+    user git init -q -b main --template=; git add -A; git commit -qm first
+    user git checkout -qb side; sub src/main.js u2 u16; git commit -qam side; git checkout -q main
+    agent git checkout -q side
+    recall 1
+    user git checkout -qb u106
+    undo`,
+  'undoes the merge of a renamed file that the user had made again': `
+    write src/lib/util.js: u7 a101 u9 u10
+    agent mv src/lib/util.js src/lib/mine.js
+    recall 3
+    user put src/lib/mine.js u7 u113 a101 u9 u10
+    switch 1
+    recall 2
+    undo`,
 }

@@ -50,7 +50,18 @@ export type PlanRow = z.infer<typeof PlanRow>
 
 /** Why coverage is not full. `subjects` are labels of paths or units, but tool names for `unrecorded`. */
 export const Shortfall = z.object({
-  kind: z.enum(['conflict', 'uncertain', 'unticked', 'gap', 'unit', 'unrecorded', 'trimmed', 'remote', 'chat-only']),
+  kind: z.enum([
+    'conflict',
+    'uncertain',
+    'unticked',
+    'gap',
+    'unit',
+    'checked-out',
+    'unrecorded',
+    'trimmed',
+    'remote',
+    'chat-only',
+  ]),
   subjects: z.array(z.string()),
   /** The tools that made those changes. */
   tools: z.array(z.string()),

@@ -97,6 +97,7 @@ const SHORTFALLS: Record<Shortfall['kind'], Phrase> = {
   unticked: ['unticked: {0}', '未勾选：{0}'],
   gap: ['not covered: {0}', '无法恢复：{0}'],
   unit: ['still to do: {0}', '尚待处理：{0}'],
+  'checked-out': ['kept as they are on the branch that is checked out now: {0}', '保持为当前检出分支中的内容：{0}'],
   unrecorded: ['no record of what these calls changed: {0}', '没有这些调用的改动记录：{0}'],
   trimmed: ['the file history of that time was trimmed or lost', '当时的文件历史已被清理或丢失'],
   remote: ['the agent works on another file system', '智能体运行在另一个文件系统上'],

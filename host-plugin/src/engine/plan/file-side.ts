@@ -138,7 +138,7 @@ export async function planFileSide(request: FileRequest, context: FileContext): 
   ]
 
   let coverage = coverageOf({ ...plan, unproven: unknown, makesAny: plan.recorded.flips.length > 0 }, history, label)
-  let disagreeing = plan.missed.map(({ path }) => label(path))
+  let disagreeing = [...plan.missed.map(({ path }) => path), ...plan.checkedOut].map(label)
   if (chatOnly) {
     disagreeing = [...shownPlans(whole.tree).map(({ path }) => label(path)), ...moved(whole.units)]
     if (disagreeing.length + unknown.length > 0)

@@ -16,6 +16,7 @@ import {
   type Write,
 } from '../ledger/records.ts'
 import { account } from './accounting.ts'
+import { checkedOutPaths, staysWith } from './checked-out.ts'
 import { planDatabases } from './databases.ts'
 import { dependencyUnits } from './dependencies.ts'
 import { lostVersions } from './lost-versions.ts'
@@ -61,6 +62,8 @@ export interface FilePlan {
   readonly tree: TreePlan
   readonly units: readonly Unit[]
   readonly missed: readonly PathPlan[]
+  /** The files that stay with a work tree which no longer follows the changes, and that the move would have changed. */
+  readonly checkedOut: readonly string[]
   readonly ignored: ReadonlySet<string>
   /** The excluded paths that the selected calls changed, and did not merely move. */
   readonly excluded: readonly string[]
@@ -117,14 +120,12 @@ async function planTree(
 ) {
   const { history, root, present, options } = context
   const choose = choicesIn(options)
-  const stays = ({ window, path }: PendingPath): boolean =>
-    repositories.some((repository) => repository.stays.get(window)?.has(path))
   const unitOf = new Map(
     repositories.flatMap(({ unit, brought }) =>
       unit ? brought.map((path) => [renames.finalPath(path), unit.id] as const) : [],
     ),
   )
-  const groups = renames.regroup(pending.paths.filter((each) => !stays(each)))
+  const groups = renames.regroup(pending.paths.filter((each) => !staysWith(repositories, each)))
   const plans = await runInSlices(planPaths(groups, present, (path) => choose(unitOf.get(path) ?? path)))
   for (const [path, plan] of plans) if (unitOf.has(path)) plans.set(path, { ...plan, unit: unitOf.get(path) })
   const chains = renameUnits(renames, plans, history, root)
@@ -218,6 +219,7 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
     tree,
     units: [...repositories.flatMap(({ unit }) => unit ?? []), ...chains.values(), ...databases, ...dependencies],
     missed,
+    checkedOut: checkedOutPaths(pending.paths, repositories, renames, present),
     ignored,
     excluded,
     recorded: {

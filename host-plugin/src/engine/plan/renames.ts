@@ -134,9 +134,11 @@ export class Renames {
         const recordedAt = history.event(groups.get(path)?.[0]?.source ?? '')?.began ?? 0
         const isUntouched = !tree.plans.has(path) && (this.present.stat(path)?.ctimeMs ?? recordedAt) < recordedAt
         const before = isUntouched ? known : this.present.look(path)
+        // A file that is written as well needs both sides, or an undo would only rename it back.
+        const isKnown = (name: string): boolean => this.byPath.has(name) || tree.writes.has(path)
         const sides = [
-          this.byPath.has(chain.from) ? { path: source, before, after: ABSENT } : [],
-          this.byPath.has(chain.to) ? { path, before: ABSENT, after: tree.writes.get(path)?.after ?? before } : [],
+          isKnown(chain.from) ? { path: source, before, after: ABSENT } : [],
+          isKnown(chain.to) ? { path, before: ABSENT, after: tree.writes.get(path)?.after ?? before } : [],
         ]
         return sides.flat().filter((write) => !sameState(write.before, write.after))
       })

@@ -72,13 +72,14 @@ export interface Findings {
   readonly tree: TreePlan
   readonly missed: readonly PathPlan[]
   readonly units: readonly Unit[]
+  readonly checkedOut: readonly string[]
   readonly unproven: readonly Shortfall[]
   /** Whether the move takes any change back, with or without a write. */
   readonly makesAny: boolean
 }
 
 export function coverageOf(findings: Findings, history: History, label: (path: string) => string): Coverage {
-  const { tree, missed, units, makesAny } = findings
+  const { tree, missed, units, checkedOut, makesAny } = findings
   const left = new Map(units.flatMap((unit) => (unit.ticked ? [] : [[unit.id, unit.label || '.git'] as const])))
   const toolsOf = ({ pending }: PathPlan): string[] =>
     pending.flatMap(({ source }) => {
@@ -92,6 +93,7 @@ export function coverageOf(findings: Findings, history: History, label: (path: s
     tools: unique(plans.flatMap(toolsOf)),
   }))
   if (left.size > 0) reasons.push({ kind: 'unit', subjects: [...left.values()], tools: [] })
+  if (checkedOut.length > 0) reasons.push({ kind: 'checked-out', subjects: checkedOut.map(label), tools: [] })
   reasons.push(...findings.unproven)
   if (reasons.length === 0) return { verdict: 'full', reasons }
   // What is left can still be had by a tick or a command, unless it is a gap.
