@@ -172,4 +172,15 @@ export const SCRIPTS: Record<string, string> = {
     switch 1
     recall 2
     undo`,
+  'recalls an unticked file whose folder two switches have moved file by file': `
+    agent mkdir -p out/lib
+    agent put out/new.js a109 a110
+    agent mv out app
+    recall 1.2 untick=1
+    recall 1
+    undo
+    agent put app a112
+    switch 2
+    switch 1
+    recall 2`,
 }

@@ -30,11 +30,13 @@ export function followingRenames(history: History, start: number, pending: Pendi
   if (staying.length === 0) return pending
   const known = new Map<string, Rename[]>()
   const renamesAfter = ({ order, window }: PendingPath): Rename[] => {
-    // The second mention of a rename undoes the first, whether by a rename or file by file.
-    const net = new Map<string, Pending<Rename>>()
-    for (const [key, back] of staying)
-      if ((history.startOf(back.window) ?? back.order) > order && back.window !== window && !net.delete(key))
-        net.set(key, back)
+    // The second mention of a rename undoes the first, whether by a rename or file by file. A third makes it again.
+    const [net, first] = [new Map<string, Pending<Rename>>(), new Map<string, Pending<Rename>>()]
+    for (const [key, back] of staying) {
+      if ((history.startOf(back.window) ?? back.order) <= order || back.window === window || net.delete(key)) continue
+      if (!first.has(key)) first.set(key, back)
+      net.set(key, back.change ? back : (first.get(key) as Pending<Rename>))
+    }
     return changesIn([...net.values()]).map(RENAMES.reverse)
   }
   const moved = (each: PendingPath): PendingPath => {
