@@ -1,4 +1,4 @@
-import type { FileDiff } from './files.ts'
+import type { ChangedFile } from './files.ts'
 import { nameSome } from './format.ts'
 import { type Locale, say } from './locale.ts'
 
@@ -19,14 +19,12 @@ export interface FileNode<F> {
   readonly children: readonly FileNode<F>[]
 }
 
-type Listed = Pick<FileDiff, 'path' | 'label' | 'ignored'>
-
 /** The folder, with its slash, that follows the first `from` characters of the label; nothing for a file. */
-function nextFolder({ label }: Listed, from: number): string {
+function nextFolder({ label }: ChangedFile, from: number): string {
   return label.slice(from, Math.max(from, label.indexOf('/', from) + 1))
 }
 
-function byFolder<F extends Listed>(files: readonly F[], from: number): Map<string, F[]> {
+function byFolder<F extends ChangedFile>(files: readonly F[], from: number): Map<string, F[]> {
   const groups = new Map<string, F[]>()
   for (const file of files) {
     const folder = nextFolder(file, from)
@@ -42,7 +40,7 @@ function rowsShown<F>(rows: readonly FileNode<F>[]): number {
 }
 
 /** The rows for `files`, whose labels all begin with `prefix`. A folder with one entry shares that entry's row. */
-function rowsBelow<F extends Listed>(files: readonly F[], prefix: string, idPrefix: string): FileNode<F>[] {
+function rowsBelow<F extends ChangedFile>(files: readonly F[], prefix: string, idPrefix: string): FileNode<F>[] {
   const rows = [...byFolder(files, prefix.length)].flatMap(([folder, members]): FileNode<F>[] => {
     if (folder === '' || members.length === 1) {
       return members.map((file) => {
@@ -62,7 +60,7 @@ function rowsBelow<F extends Listed>(files: readonly F[], prefix: string, idPref
 }
 
 /** Changed files as rows: source first, by folder, and then one closed row for all that git ignores. */
-export function fileTree<F extends Listed>(locale: Locale, files: readonly F[]): FileNode<F>[] {
+export function fileTree<F extends ChangedFile>(locale: Locale, files: readonly F[]): FileNode<F>[] {
   const ignored = files.filter((file) => file.ignored)
   const source = files.filter((file) => !file.ignored)
   const children = rowsBelow(ignored, '', 'ignored:')
@@ -76,7 +74,7 @@ export function fileTree<F extends Listed>(locale: Locale, files: readonly F[]):
 }
 
 /** All the files, or if there are more than `most`, those that their tree shows first. */
-export function firstFiles<F extends Listed>(files: F[], most: number): F[] {
+export function firstFiles<F extends ChangedFile>(files: F[], most: number): F[] {
   const below = (rows: readonly FileNode<F>[]): F[] =>
     rows.flatMap((row) => (row.kind === 'file' ? row.files : below(row.children)))
   return files.length > most ? below(fileTree('en', files)).slice(0, most) : files

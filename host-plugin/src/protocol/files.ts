@@ -54,13 +54,17 @@ export const FileDiff = z.object({
 })
 export type FileDiff = z.infer<typeof FileDiff>
 
+/** A changed file by its name alone. */
+export const ChangedFile = z.pick(FileDiff, { path: true, label: true, ignored: true })
+export type ChangedFile = z.infer<typeof ChangedFile>
+
 export const LISTED_FILES = 200
 
 /** What a list shows of the net changes of a message or a step. The method `changes` gives them all. */
 export const ListedFiles = z.object({
   fileCount: z.number(),
   /** `LISTED_FILES` at most. Large folders, and what git ignores, are the first to be left out. */
-  files: z.array(z.pick(FileDiff, { path: true, label: true, ignored: true })),
+  files: z.array(ChangedFile),
 })
 export type ListedFiles = z.infer<typeof ListedFiles>
 

@@ -1,4 +1,4 @@
-import type { FileDiff } from '../../protocol/index.ts'
+import type { ChangedFile } from '../../protocol/index.ts'
 import type { Node } from '../conversation/nodes.ts'
 import type { Timeline } from '../conversation/timeline.ts'
 import { liveJobs } from '../dsh/api/jobs.ts'
@@ -7,8 +7,6 @@ import { type Steering, steeringIn } from '../dsh/steering.ts'
 import { liveSubagents } from '../dsh/subagents.ts'
 import type { Agent, Context } from '../dsh/types.ts'
 import { pathsOf } from '../tracking/tool-kinds.ts'
-
-export type ChangedFile = Pick<FileDiff, 'path' | 'label' | 'ignored'>
 
 /** What code adds to a report, so that it does not depend on the model. */
 export interface Kept {
