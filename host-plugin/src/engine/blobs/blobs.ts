@@ -61,12 +61,17 @@ export class Blobs {
       .some((place) => this.#isIntact(place) && this.chunksOf(place).every((chunk) => this.has(chunk)))
   }
 
-  /** Whether the indexes, as last read, list all the bytes in packs that are to stay. It reads no file's bytes. */
-  lists(hash: string): boolean {
-    return this.#catalog.find(hash).some((place) => {
+  /**
+   * Whether the indexes, as last read, list all the bytes of a hash with this key in packs that are to stay. It reads no
+   * file's bytes. Should a lost blob share its key with another, the loss shows later, as a gap.
+   */
+  lists(key: number): boolean {
+    return this.#catalog.withKey(key).some((place) => {
       const { pack, row } = place
       if (pack.doomed || !pack.reaches(row)) return false
-      return !pack.isList(row) || (this.#isIntact(place) && this.chunksOf(place).every((chunk) => this.lists(chunk)))
+      return (
+        !pack.isList(row) || (this.#isIntact(place) && this.chunksOf(place).every((chunk) => this.lists(keyOf(chunk))))
+      )
     })
   }
 

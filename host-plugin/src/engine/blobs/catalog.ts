@@ -67,15 +67,19 @@ export class Catalog {
   }
 
   find(hash: string): Place[] {
+    return this.withKey(keyOf(hash)).filter(({ pack, row }) => pack.hash(row) === hash)
+  }
+
+  /** The blobs whose hashes start with this key. */
+  withKey(key: number): Place[] {
     const { packs } = this
-    const key = keyOf(hash)
     const slots = this.#slots
     const mask = slots.length - 2
     const places: Place[] = []
     for (let at = key & mask; slots[at]; at = (at + 2) & mask) {
       const pack = packs[(slots[at] as number) - 1] as Pack
       const row = slots[at + 1] as number
-      if (pack.key(row) === key && pack.hash(row) === hash) places.push({ pack, row })
+      if (pack.key(row) === key) places.push({ pack, row })
     }
     return places
   }

@@ -22,8 +22,17 @@ const NAMES = [
 ].map((name) => name.toLowerCase())
 
 /** A `.npmrc` holds tokens when it lies in a home folder. */
-const HOME_NPMRC = '(?:home|users)/[^/]+/\\.npmrc|root/\\.npmrc'
-const CREDENTIAL = new RegExp(`/(?:${NAMES.join('|').replaceAll('.', '\\.')}|${HOME_NPMRC})(?=/|$)`)
+const HOME_NPMRC = ['(?:home|users)/[^/]+/.npmrc', 'root/.npmrc']
+const anyOf = (patterns: string[]): RegExp => new RegExp(`/(?:${patterns.join('|').replaceAll('.', '\\.')})(?=/|$)`)
+const CREDENTIAL = anyOf([...NAMES, ...HOME_NPMRC])
+const LAST_NAME = anyOf([...NAMES, ...HOME_NPMRC].map((name) => name.slice(name.lastIndexOf('/') + 1)))
+
+const slashed = (path: string): string => (sep === '/' ? path : path.replaceAll(sep, '/'))
+
+/** Whether any of the files in a folder can be a credential. It spares asking about each. `names` are joined by `/`. */
+export function mayHoldCredential(folder: string, names: string): boolean {
+  return LAST_NAME.test(`${slashed(folder)}/${names}`.toLowerCase())
+}
 
 /** Tells the paths that hold keys, tokens or browser profiles. Their bytes are never stored. */
 export class Credentials {
@@ -40,12 +49,11 @@ export class Credentials {
   }
 
   has(path: string): boolean {
-    const slashed = sep === '/' ? path : path.replaceAll(sep, '/')
-    const match = CREDENTIAL.exec(slashed.toLowerCase())?.[0]
+    const match = CREDENTIAL.exec(slashed(path).toLowerCase())?.[0]
     if (!match) return false
     // The pattern has to name the credential: `!*/` and `!*.json` are written with no thought of keys.
     const name = match.slice(match.lastIndexOf('/') + 1)
-    const relative = slashed.slice(parse(path).root.length)
+    const relative = slashed(path).slice(parse(path).root.length)
     return !this.#takenBack.some(({ text, matcher }) => text.includes(name) && matcher.ignores(relative))
   }
 }

@@ -42,8 +42,10 @@ type Span = Readonly<Record<'start' | 'name' | 'end', number>>
 
 /** The plain files of an index, numbered from 0, as git last found them on the disk. */
 export interface CleanFiles {
-  /** Of the blobs. */
-  readonly ids: readonly string[]
+  readonly count: number
+  /** The id of each file's blob, on a line of its own. */
+  readonly idLines: Buffer
+  idOf(file: number): string
   sizeOf(file: number): number
   /** The file that has exactly this metadata, under whatever name. It has not changed since git read or wrote it. */
   find(stat: Stats): number | undefined
@@ -69,6 +71,21 @@ function readBitmaps(bytes: Buffer): number[][] {
     bitmaps.push(set)
   }
   return bitmaps
+}
+
+/** The ids of the entries at `starts`, each on a line. A string for each would take most of the time of reading an index. */
+function hexLines(bytes: Buffer, starts: readonly number[], idBytes: number): Buffer {
+  const digits = Buffer.from('0123456789abcdef')
+  const lines = Buffer.alloc(starts.length * (2 * idBytes + 1), '\n')
+  let to = 0
+  for (const start of starts) {
+    for (let from = start + ID; from < start + ID + idBytes; from++) {
+      lines[to++] = digits[(bytes[from] as number) >> 4] as number
+      lines[to++] = digits[(bytes[from] as number) & 15] as number
+    }
+    to++
+  }
+  return lines
 }
 
 /** One version of a work tree's index. It holds the bytes, and parses them only when asked. */
@@ -129,19 +146,23 @@ export class IndexFile {
    */
   cleanFiles(): CleanFiles {
     const bytes = this.#bytes as Buffer
-    const timeAt = (at: number): number => bytes.readUInt32BE(at) * 1e3 + bytes.readUInt32BE(at + 4) / 1e6
-    const [starts, ids, byInode] = [[] as number[], [] as string[], new Map<number, number>()]
+    const numbers = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+    const timeAt = (at: number): number => numbers.getUint32(at) * 1e3 + numbers.getUint32(at + 4) / 1e6
+    const [starts, byInode] = [[] as number[], new Map<number, number>()]
     this.#walk((start) => {
-      const isPlain = bytes.readUInt32BE(start + MODE) >> 12 === REGULAR_FILE
-      const hasFlags = bytes.readUInt16BE(start + ID + this.#idBytes) > NAME_LENGTH
+      const isPlain = numbers.getUint32(start + MODE) >> 12 === REGULAR_FILE
+      const hasFlags = numbers.getUint16(start + ID + this.#idBytes) > NAME_LENGTH
       if (!isPlain || hasFlags || timeAt(start + CTIME) >= this.#mtimeMs) return
-      byInode.set(bytes.readInt32BE(start + INODE), starts.length)
+      byInode.set(numbers.getInt32(start + INODE), starts.length)
       starts.push(start)
-      ids.push(bytes.toString('hex', start + ID, start + ID + this.#idBytes))
     })
-    const sizeOf = (file: number): number => bytes.readUInt32BE((starts[file] as number) + SIZE)
+    const sizeOf = (file: number): number => numbers.getUint32((starts[file] as number) + SIZE)
+    const idLines = hexLines(bytes, starts, this.#idBytes)
+    const line = 2 * this.#idBytes + 1
     return {
-      ids,
+      count: starts.length,
+      idLines,
+      idOf: (file) => idLines.toString('latin1', file * line, (file + 1) * line - 1),
       sizeOf,
       find({ ino, ctimeMs, mtimeMs, size }) {
         // Git keeps the low 32 bits.
@@ -260,8 +281,8 @@ export class IndexFile {
       throw new UnreadableError('the index has an unknown format')
     let at = HEADER_BYTES
     for (let left = bytes.readUInt32BE(8); left > 0; left--) {
-      const flagsAt = at + ID + this.#idBytes
-      const fieldsEnd = flagsAt + (bytes.readUInt16BE(flagsAt) & EXTENDED ? 4 : 2)
+      const flagsAt: number = at + ID + this.#idBytes
+      const fieldsEnd: number = flagsAt + (bytes.readUInt16BE(flagsAt) & EXTENDED ? 4 : 2)
       let nameStart = fieldsEnd
       let dropped: number | undefined
       for (let more = version === 4; more; nameStart++) {
@@ -269,8 +290,9 @@ export class IndexFile {
         dropped = (dropped === undefined ? 0 : (dropped + 1) * 128) + (byte & 127)
         more = byte > 127
       }
-      const nameEnd = bytes.indexOf(0, nameStart)
-      if (nameEnd < 0) throw new UnreadableError('the index is cut short')
+      const length: number = version === 4 ? NAME_LENGTH : bytes.readUInt16BE(flagsAt) & NAME_LENGTH
+      const nameEnd: number = length < NAME_LENGTH ? nameStart + length : bytes.indexOf(0, nameStart)
+      if (bytes[nameEnd] !== 0) throw new UnreadableError('the index is cut short')
       visit(at, fieldsEnd, nameStart, nameEnd, dropped)
       at = version === 4 ? nameEnd + 1 : at + ((nameEnd - at + 8) & ~7)
     }

@@ -14,7 +14,7 @@ export class GitError extends Error {
 }
 
 export interface GitOptions {
-  readonly input?: string
+  readonly input?: string | Buffer
   /** A file descriptor that takes the output. */
   readonly output?: number
 }

@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { unlessMissing } from '../../platform/errno.ts'
 import { isInside } from '../../platform/paths.ts'
-import { runInSlices } from '../../platform/slices.ts'
+import { type Pausable, runInSlices, runWithoutPause } from '../../platform/slices.ts'
 import { ABSENT, type FileState } from '../../protocol/files.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { keyOf } from '../blobs/leases.ts'
@@ -14,17 +14,18 @@ import { Clock } from './clock.ts'
 import { DeferredCopies } from './deferred-copies.ts'
 import type { ScanListener } from './difference.ts'
 import { Exclusions } from './exclusions.ts'
-import { Listings } from './listings.ts'
+import { FirstScan } from './first-scan.ts'
+import { KnownFiles } from './known-files.ts'
 import { COVERED_SUFFIX, MarkedFolders } from './marked-folders.ts'
 import { confirmRacyFiles } from './read-entry.ts'
 import { Reporter } from './reporter.ts'
 import { type Scope, scopeOf } from './scope.ts'
-import { SAVED_SUFFIX, StatCache, savedName, saveStatCache } from './stat-cache.ts'
+import { SAVED_SUFFIX, savedName, saveStatCache } from './stat-cache.ts'
 import { StorageBudget } from './storage-budget.ts'
 import { TouchedPaths } from './touched-paths.ts'
-import { EXCLUDED, type Folder, NOT_SEEN, TreeEntry } from './tree.ts'
+import { EXCLUDED, type Folder, TreeEntry } from './tree.ts'
 import { type ScanParts, TreeIndex } from './tree-index.ts'
-import { Walk, type WalkOptions } from './walk.ts'
+import { type NamesIn, Walk, type WalkOptions } from './walk.ts'
 
 export type { Difference, ScanListener, UncoveredChange } from './difference.ts'
 
@@ -65,6 +66,8 @@ export class Baseline {
   #scansBegun = 0
   /** The last full scan that reached its end: which it was, and when it began. */
   #scanned: { number: number; at: number } | undefined
+  /** Until every folder that it swept is unpacked. */
+  #firstScan: FirstScan | undefined
   #copying: Promise<void> | undefined
   #isWalking = false
   #isClosed = false
@@ -105,7 +108,7 @@ export class Baseline {
     return this.#index.top.entries.get(this.#parts.root)?.folder?.isLocal === true
   }
 
-  /** Resolves once the files that the first scan left to git have been copied, or that has failed. */
+  /** Resolves once all that the first scan left for later is done, or that has failed. */
   get copied(): Promise<void> {
     return this.#copying ?? Promise.resolve()
   }
@@ -192,6 +195,7 @@ export class Baseline {
     const { root, content, touched, clock, deferred } = this.#parts
     touched.close()
     clock.close()
+    runWithoutPause(this.#unpackAll())
     this.#index.abandon(this.#index.top)
     deferred.close()
     content.leases.unpin(keyOf(savedName(root)))
@@ -225,6 +229,8 @@ export class Baseline {
     const wereUnwatched = [...unwatched]
     unwatched.clear()
     try {
+      // A file that only git holds is fetched along with all others that have changed, which must have entries by then.
+      if (this.#firstScan) await runInSlices(this.#unpackAll(), () => this.#resume(options))
       this.#setBlindSpots(await (this.#scanned ? this.#walk([root], options) : this.#firstWalk()))
     } catch (error) {
       for (const path of wereUnwatched) unwatched.add(path)
@@ -234,8 +240,8 @@ export class Baseline {
     this.#index.foundNewLink = false
     this.#scanned = scan
     endScan()
-    marked.save()
-    this.#copyInBackground()
+    if (!this.#firstScan) marked.save()
+    this.#finishInBackground()
   }
 
   #setBlindSpots(all: Set<string>): void {
@@ -256,41 +262,44 @@ export class Baseline {
 
   /** Reads no file that the stat cache knows, and leaves those that git holds for later. */
   async #firstWalk(): Promise<Set<string>> {
-    const { root, content, deferred } = this.#parts
-    const cache = new StatCache(this.#savedPath, content.credentials)
-    // Pinning comes before looking at the packs, for the reason that `Blobs` gives.
-    for (const key of cache.keys()) content.leases.pin(key)
+    const { deferred } = this.#parts
+    const known = new KnownFiles(this.#parts, this.#savedPath)
+    this.#firstScan = new FirstScan(this.#parts, this.#index, known)
     try {
-      content.leases.flush()
-      content.blobs.refresh()
-      this.#index.listings = new Listings(cache)
-      deferred.open(root, cache.size)
-      const blindSpots = await this.#walk([root], {
-        withoutReading(folder, name, stat) {
-          const hash = cache.take(folder.path, name, stat)
-          if (hash) content.leases.unpin(keyOf(hash))
-          const isHeld = hash && stat.size <= content.maxFileBytes && content.blobs.lists(hash)
-          return isHeld ? new TreeEntry(stat, hash, 0) : deferred.defer(folder, name, stat)
-        },
-      })
-      const unproven = await deferred.unproven()
-      for (const { folder, name } of unproven) this.#index.put(folder, name, TreeEntry.placeholder(NOT_SEEN))
-      return new Set([...blindSpots, ...(await this.#walk(unproven.map(({ folder, name }) => folder.prefix + name)))])
-    } finally {
-      this.#index.listings = undefined
-      for (const key of cache.keys()) content.leases.unpin(key)
+      this.#resume()
+      const left = await this.#firstScan.sweep(this.#maxFiles, () => this.#resume())
+      return await this.#walk(left, { withoutReading: known.entryFor })
+    } catch (error) {
+      runWithoutPause(this.#unpackAll())
       if (this.#isClosed) deferred.close()
+      throw error
     }
   }
 
-  /** It pauses for each scan. If the store cannot be written, git still has the bytes, and the next scan tries again. */
-  #copyInBackground(): void {
+  *#unpackAll(): Pausable {
+    if (!this.#firstScan) return
+    yield* this.#firstScan.finish()
+    this.#firstScan = undefined
+    // Only now has every folder been noted.
+    if (this.#scanned) this.#parts.marked.save()
+  }
+
+  /**
+   * Does what the first scan left, and pauses for each later one. If the store cannot be written, git still has the
+   * bytes, and the next scan tries again.
+   */
+  #finishInBackground(): void {
     const { deferred } = this.#parts
-    if (!deferred.isOpen) return
-    this.#index.hasUnsavedFiles = true
+    if (!deferred.isOpen && !this.#firstScan) return
+    const isCopyDue = deferred.isOpen
+    this.#index.hasUnsavedFiles ||= isCopyDue
+    const inBackground = (work: Pausable): Promise<void> => runInSlices(work, () => this.#lastPass)
     this.#copying ??= nextTurn()
-      .then(() => runInSlices(deferred.copyAll(), () => this.#lastPass))
-      .then(() => this.save())
+      .then(async () => {
+        await inBackground(this.#unpackAll())
+        await inBackground(deferred.copyAll())
+        if (isCopyDue) this.save()
+      })
       .catch(() => {})
       .finally(() => {
         this.#copying = undefined
@@ -298,13 +307,11 @@ export class Baseline {
   }
 
   /** Gives the blind spots. */
-  async #walk(paths: string[], options: PassOptions = {}): Promise<Set<string>> {
-    const { content, exclusions, reporter, budget } = this.#parts
+  async #walk(paths: (string | NamesIn)[], options: PassOptions = {}): Promise<Set<string>> {
+    const { content, exclusions, budget } = this.#parts
     const walk = new Walk(this.#parts, this.#index, { ...options, maxFiles: this.#maxFiles, held: this.#held })
     const resume = (): undefined => {
-      this.#checkOpen()
-      if (options.givesWay?.()) throw GAVE_WAY
-      reporter.level = this.#scanned ? 'all' : 'none'
+      this.#resume(options)
       walk.resumed()
     }
     resume()
@@ -316,6 +323,13 @@ export class Baseline {
     exclusions.forgetPaths()
     content.leases.flush()
     return walk.blindSpots
+  }
+
+  /** To be called as a pass begins, and after each of its pauses. */
+  #resume({ givesWay }: PassOptions = {}): undefined {
+    this.#checkOpen()
+    if (givesWay?.()) throw GAVE_WAY
+    this.#parts.reporter.level = this.#scanned ? 'all' : 'none'
   }
 
   #checkOpen(): void {

@@ -5,7 +5,7 @@ import { look, sameStat, unheld } from '../blobs/read-file.ts'
 import { showsLaterChanges } from './clock.ts'
 import { GitBlobs } from './git-blobs.ts'
 import type { StorageBudget } from './storage-budget.ts'
-import { type Folder, NOT_COPIED, TreeEntry } from './tree.ts'
+import type { Folder, TreeEntry } from './tree.ts'
 
 /** Git's answer is held in memory, so this bounds one file and one request. */
 const BATCH_BYTES = 16 << 20
@@ -44,21 +44,24 @@ export class DeferredCopies {
     this.#git ??= GitBlobs.open(root, this.#content.layout.gitObjects, knownFiles)
   }
 
-  /** The entry for a file that need not be read now, unless `unproven` then names it. */
-  defer(folder: Folder, name: string, stat: Stats): TreeEntry | undefined {
-    const file = this.#git?.find(stat)
-    if (file === undefined || stat.size > BATCH_BYTES) return undefined
-    if (!folder.isLocal || !showsLaterChanges(stat)) return undefined
-    if (!this.#content.isStorable(folder.prefix + name, stat)) return undefined
-    const entry = new TreeEntry(stat, NOT_COPIED, 0)
-    this.#waiting.set(entry, { folder, name, file })
-    return entry
+  /** Resolves once `holds` knows. */
+  get proved(): Promise<void> | undefined {
+    return this.#git?.proved
   }
 
-  /** The deferred files whose bytes git turns out not to hold. The first scan must read them after all. */
-  async unproven(): Promise<Pick<Deferred, 'folder' | 'name'>[]> {
-    await this.#git?.proved
-    return [...this.#waiting.values()].filter(({ file }) => !this.#git?.blobOf(file))
+  /** The number in git's index of a file on a local disk that need not be read now, if git then `holds` it. */
+  find(stat: Stats): number | undefined {
+    const isWanted = stat.size <= Math.min(BATCH_BYTES, this.#content.maxFileBytes) && showsLaterChanges(stat)
+    return isWanted ? this.#git?.find(stat) : undefined
+  }
+
+  holds(file: number): boolean {
+    return this.#git?.holds(file) === true
+  }
+
+  /** Has an entry that is `NOT_COPIED` wait for its copy. */
+  add(entry: TreeEntry, deferred: Deferred): void {
+    this.#waiting.set(entry, deferred)
   }
 
   forget(entry: TreeEntry): void {
@@ -68,10 +71,10 @@ export class DeferredCopies {
   /** Gives the entry of a file that has changed its old bytes. If git fails, the change is one from an unseen state. */
   fetch(entry: TreeEntry): void {
     const wanted = this.#waiting.get(entry)
-    if (!wanted || !this.#git?.blobOf(wanted.file)) return void this.forget(entry)
+    if (!wanted || !this.#git) return void this.forget(entry)
     const batch = new Map([[entry, wanted]])
     if (++this.#requests > SINGLE_REQUESTS && this.#addChanged(batch)) this.#requests = 0
-    const blobs = this.#git.read(Array.from(batch.values(), ({ file }) => this.#git?.blobOf(file) ?? ''))
+    const blobs = this.#git.read(Array.from(batch.values(), ({ file }) => file))
     for (const [index, [each, { name }]] of [...batch].entries()) {
       const bytes = blobs[index]
       if (bytes?.length === each.size) this.#fill(each, name, true, () => this.#content.put(bytes))
@@ -106,7 +109,7 @@ export class DeferredCopies {
     let bytes = 0
     for (const [entry, deferred] of this.#waiting) {
       const found = look(deferred.folder.prefix + deferred.name)
-      if ((typeof found === 'object' && sameStat(entry, found)) || !this.#git?.blobOf(deferred.file)) continue
+      if (typeof found === 'object' && sameStat(entry, found)) continue
       bytes += entry.size
       if (bytes > BATCH_BYTES) return false
       batch.set(entry, deferred)

@@ -62,6 +62,12 @@ export class Exclusions {
     return this.#private.includes(path)
   }
 
+  /** The names in a folder, less those of DSH's own folders. */
+  withoutPrivate(prefix: string, names: string[]): string[] {
+    const mayHold = this.#private.some((folder) => folder.startsWith(prefix))
+    return mayHold ? names.filter((name) => !this.isPrivate(prefix + name)) : names
+  }
+
   isInsidePrivate(path: string): boolean {
     return this.#private.some((folder) => isInside(folder, path))
   }

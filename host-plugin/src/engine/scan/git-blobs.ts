@@ -1,4 +1,5 @@
 import { linkSync, mkdirSync, type Stats, writeFileSync } from 'node:fs'
+import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { removeTree } from '../../platform/durable.ts'
 import { namesIn } from '../../platform/io.ts'
@@ -21,19 +22,21 @@ const FILTERED = ':(exclude,attr:!filter !ident !working-tree-encoding)'
  * neither `git gc` nor `rm -rf .git` takes them away.
  */
 export class GitBlobs {
-  /** Resolves once `blobOf` knows. Git's processes work on that while the scan goes on. */
+  /** Resolves once `holds` knows. Git's processes work on that while the scan goes on. */
   readonly proved: Promise<void>
   readonly #folder: string
   readonly #files: CleanFiles
   #git: Git | undefined
-  #isProven: readonly boolean[] = []
+  #isProven = new Uint8Array(0)
 
   private constructor(root: string, repository: GitFolders, index: Stats, folder: string) {
     this.#folder = folder
     this.#files = new IndexFile(repository.checkoutDir, idBytesOf(repository.gitDir)).cleanFiles()
     for (const name of ['refs', 'objects/pack']) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 })
     writeFileSync(join(folder, 'HEAD'), 'ref: refs/heads/none\n', { mode: 0o600 })
-    linkObjects(join(repository.gitDir, 'objects'), join(folder, 'objects'), this.#files.ids)
+    const objects = join(repository.gitDir, 'objects')
+    for (const name of namesIn(join(objects, 'pack')))
+      if (/\.(pack|idx)$/.test(name)) linkSync(join(objects, 'pack', name), join(folder, 'objects/pack', name))
     // If git fails, no blob is proven, and the scan copies the files itself.
     this.proved = this.#prove(root, repository, index).catch(() => {})
   }
@@ -59,13 +62,14 @@ export class GitBlobs {
     return this.#files.find(stat)
   }
 
-  /** The blob that is proven to be that file's bytes. */
-  blobOf(file: number): string | undefined {
-    return this.#isProven[file] ? this.#files.ids[file] : undefined
+  /** Whether that file's blob is proven to be its bytes. */
+  holds(file: number): boolean {
+    return this.#isProven[file] === 1
   }
 
-  /** The bytes of each blob. The list ends early at one that git cannot give. */
-  read(ids: readonly string[]): Buffer[] {
+  /** The bytes of each of these files. The list ends early at one that git cannot give. */
+  read(files: readonly number[]): Buffer[] {
+    const ids = files.map(this.#files.idOf)
     const output = attempt(() => this.#git?.sync(['cat-file', '--batch=%(objectsize)'], `${ids.join('\n')}\n`))
     const blobs: Buffer[] = []
     for (let at = 0; output && at < output.length; ) {
@@ -83,11 +87,12 @@ export class GitBlobs {
   }
 
   /** A blob must be there, pass through no filter, and have its file's size, which converted line endings change. */
-  async #prove(root: string, { checkoutDir }: GitFolders, index: Stats): Promise<void> {
-    const { ids, sizeOf } = this.#files
+  async #prove(root: string, { gitDir, checkoutDir }: GitFolders, index: Stats): Promise<void> {
+    const { count, idLines, idOf, sizeOf } = this.#files
     const listSizes = async (): Promise<Buffer | undefined> => {
-      this.#git = await openGit(this.#folder)
-      return this.#git?.(['cat-file', '--batch-check=%(objectsize)', '--buffer'], { input: `${ids.join('\n')}\n` })
+      const [git] = await Promise.all([openGit(this.#folder), this.#linkLoose(join(gitDir, 'objects'))])
+      this.#git = git
+      return git?.(['cat-file', '--batch-check=%(objectsize)', '--buffer'], { input: idLines })
     }
     const [sizes, listing] = await Promise.all([
       listSizes(),
@@ -96,19 +101,22 @@ export class GitBlobs {
     // The listing must be of the index that was read.
     const indexNow = look(join(checkoutDir, 'index'))
     if (!sizes || !listing || typeof indexNow !== 'object' || !sameStat(index, indexNow)) return
-    const filtered = new Set(Array.from(String(listing).split('\0'), (entry) => entry.split(' ')[1]))
+    const filtered = new Set(String(listing).match(/(?<=(?:^|\0)\d+ )\w+/g))
     const lines = String(sizes).split('\n')
-    this.#isProven = ids.map((id, file) => Number(lines[file]) === sizeOf(file) && !filtered.has(id))
+    this.#isProven = new Uint8Array(count).map((_, file) =>
+      Number(Number(lines[file]) === sizeOf(file) && !(filtered.size > 0 && filtered.has(idOf(file)))),
+    )
   }
-}
 
-function linkObjects(from: string, to: string, ids: readonly string[]): void {
-  const link = (folder: string, name: string): void => linkSync(join(from, folder, name), join(to, folder, name))
-  for (const name of namesIn(join(from, 'pack'))) if (/\.(pack|idx)$/.test(name)) link('pack', name)
-  const loose = new Set<string>()
-  for (const folder of namesIn(from).filter((name) => name.length === 2)) {
-    mkdirSync(join(to, folder), { mode: 0o700 })
-    for (const name of namesIn(join(from, folder))) loose.add(folder + name)
+  /** Node's pool of threads lists the folders of loose objects, so that the scan need not wait. */
+  async #linkLoose(objects: string): Promise<void> {
+    const folders = namesIn(objects).filter((name) => name.length === 2)
+    const listings = await Promise.all(folders.map((folder) => readdir(join(objects, folder)).catch(() => [])))
+    const wanted = new Set(folders.length > 0 ? this.#files.idLines.toString('latin1').split('\n') : [])
+    for (const [at, folder] of folders.entries()) {
+      const names = listings[at]?.filter((name) => wanted.has(folder + name)) ?? []
+      if (names.length > 0) mkdirSync(join(this.#folder, 'objects', folder), { mode: 0o700 })
+      for (const name of names) linkSync(join(objects, folder, name), join(this.#folder, 'objects', folder, name))
+    }
   }
-  for (const id of ids) if (loose.delete(id)) link(id.slice(0, 2), id.slice(2))
 }

@@ -5,7 +5,7 @@ import { unlessMissing } from '../../platform/errno.ts'
 import { identityOf } from '../../platform/identity.ts'
 import { listNames } from '../../platform/paths.ts'
 import { attempt, look } from '../blobs/read-file.ts'
-import { EXCLUDED, type Folder } from './tree.ts'
+import { type EntryStat, EXCLUDED, type Folder } from './tree.ts'
 
 export const COVERED_SUFFIX = '.covered'
 
@@ -54,7 +54,7 @@ export class MarkedFolders {
     return (attempt(() => listNames(path)) ?? []).every((each) => VIRTUALENV_NAME.test(each))
   }
 
-  noteCovered(folder: Folder, stat: Stats, marker: string | undefined): void {
+  noteCovered(folder: Folder, stat: EntryStat, marker: string | undefined): void {
     folder.isNewlyMarked = marker !== undefined && (folder.isNewlyMarked || marker !== folder.marker)
     folder.marker = marker
     for (const key of keysOf(folder.path, stat)) {
@@ -86,7 +86,7 @@ export class MarkedFolders {
   }
 }
 
-function keysOf(path: string, stat: Stats): number[] {
+function keysOf(path: string, stat: EntryStat): number[] {
   return [crc32(path), crc32(identityOf(stat))]
 }
 

@@ -7,7 +7,7 @@ import { openNew, writeAt } from '../../platform/io.ts'
 import { listNames } from '../../platform/paths.ts'
 import type { Pausable } from '../../platform/slices.ts'
 import { sha256 } from '../blobs/blobs.ts'
-import type { Credentials } from '../blobs/credentials.ts'
+import { type Credentials, mayHoldCredential } from '../blobs/credentials.ts'
 import { ownedName } from '../blobs/leases.ts'
 import { HASH_BYTES } from '../blobs/pack.ts'
 import { attempt, look, type StatKey } from '../blobs/read-file.ts'
@@ -37,18 +37,22 @@ const split = (names: string): string[] => (names ? names.split('/') : [])
 export class StatCache {
   readonly #rows: Buffer
   readonly #folders = new Map<string, SavedFolder>()
-  #current: { path: string; rows: Map<string, number> } | undefined
+  readonly #numbers: DataView
+  /** The folder that was asked about last, and where in its names the next file is likely to be. */
+  #current: { path: string; names: string[]; first: number; next: number; places?: Map<string, number> } | undefined
 
   /** A file that is missing or damaged gives an empty cache. Credentials, which it may name, are left out. */
   constructor(path: string, credentials: Credentials) {
     const file = unlessMissing(() => readFileSync(path))
-    this.#rows = Buffer.alloc(0)
-    if (!file || file.length < 8 || file.readUInt32LE(0) !== crc32(file.subarray(4))) return
-    const rowsStart = 8 + file.readUInt32LE(4)
-    this.#rows = file.subarray(rowsStart)
+    const isWhole = file !== undefined && file.length >= 8 && file.readUInt32LE(0) === crc32(file.subarray(4))
+    const rowsStart = isWhole ? 8 + file.readUInt32LE(4) : 0
+    this.#rows = isWhole ? file.subarray(rowsStart) : Buffer.alloc(0)
+    this.#numbers = new DataView(this.#rows.buffer, this.#rows.byteOffset, this.#rows.length)
+    if (!isWhole) return
     for (const folder of JSON.parse(decompress(file.subarray(8, rowsStart)).toString()) as SavedFolder[]) {
       this.#folders.set(folder[0], folder)
-      this.#dropWhere(folder, (name) => credentials.has(folder[0] + sep + name))
+      if (mayHoldCredential(folder[0], folder[1]))
+        this.#dropWhere(folder, (name) => credentials.has(folder[0] + sep + name))
     }
   }
 
@@ -77,27 +81,50 @@ export class StatCache {
 
   /** The lease keys of the hashes that have not been taken. */
   *keys(): Generator<number> {
-    for (let at = 0; at < this.#rows.length; at += ROW_BYTES) {
-      const key = this.#rows.readUIntBE(at, 6)
+    for (let row = 0; row < this.size; row++) {
+      const key = this.keyOf(row)
       if (key) yield key
     }
   }
 
-  /** Takes out the file's hash, if its metadata is as it was. It is fastest when asked folder by folder. */
-  take(folder: string, name: string, stat: StatKey): string | undefined {
-    const saved = this.#folders.get(folder)
-    if (!saved) return undefined
-    if (this.#current?.path !== folder) {
-      this.#current = { path: folder, rows: new Map(split(saved[1]).map((each, i) => [each, saved[2] + i])) }
-    }
-    const row = this.#current.rows.get(name)
-    if (row === undefined) return undefined
-    const at = row * ROW_BYTES
-    const same = FIELDS.every((field, i) => this.#rows.readDoubleLE(at + HASH_BYTES + 8 * i) === stat[field])
-    if (!same) return undefined
-    const hash = this.#rows.toString('hex', at, at + HASH_BYTES)
+  keyOf(row: number): number {
+    return this.#numbers.getUint32(row * ROW_BYTES) * 0x1_0000 + this.#numbers.getUint16(row * ROW_BYTES + 4)
+  }
+
+  /** The file's row, if its metadata is as it was. It is fastest when asked in the order of `namesIn`. */
+  find(folder: string, name: string, stat: StatKey): number | undefined {
+    const row = this.#rowOf(folder, name)
+    const isSame =
+      row !== undefined &&
+      this.#field(row, 0) === stat.ctimeMs &&
+      this.#field(row, 1) === stat.mtimeMs &&
+      this.#field(row, 2) === stat.size &&
+      this.#field(row, 3) === stat.ino
+    return isSame ? row : undefined
+  }
+
+  /** Takes out the row's hash. */
+  take(row: number): string {
+    const hash = this.#rows.toString('hex', row * ROW_BYTES, row * ROW_BYTES + HASH_BYTES)
     this.#drop(row)
     return hash
+  }
+
+  #rowOf(path: string, name: string): number | undefined {
+    if (this.#current?.path !== path) {
+      const [, names = '', first = 0] = this.#folders.get(path) ?? []
+      this.#current = { path, names: split(names), first, next: 0, places: undefined }
+    }
+    const current = this.#current
+    if (current.names[current.next] === name) return current.first + current.next++
+    current.places ??= new Map(current.names.map((each, place) => [each, place]))
+    const place = current.places.get(name)
+    return place === undefined ? undefined : current.first + place
+  }
+
+  /** By its place in `FIELDS`. */
+  #field(row: number, field: number): number {
+    return this.#numbers.getFloat64(row * ROW_BYTES + HASH_BYTES + 8 * field, true)
   }
 
   #dropWhere([, names, first]: SavedFolder, isUnwanted: (name: string) => boolean): void {
@@ -105,7 +132,7 @@ export class StatCache {
   }
 
   #drop(row: number): void {
-    this.#rows.fill(0, row * ROW_BYTES, (row + 1) * ROW_BYTES)
+    for (let at = row * ROW_BYTES; at < (row + 1) * ROW_BYTES; at += 8) this.#numbers.setFloat64(at, 0)
   }
 }
 

@@ -21,13 +21,20 @@ export class StorageBudget {
   }
 
   add(name: string, entry: TreeEntry): void {
-    this.#count(name, entry, 1)
+    if (entry.isFile) this.count(name, typeof entry.value === 'string' ? entry.size : 0, 1)
     if (typeof entry.value === 'string') this.#content.leases.pin(keyOf(entry.value))
   }
 
   remove(name: string, entry: TreeEntry): void {
-    this.#count(name, entry, -1)
+    if (entry.isFile) this.count(name, typeof entry.value === 'string' ? entry.size : 0, -1)
     if (typeof entry.value === 'string') this.#content.leases.unpin(keyOf(entry.value))
+  }
+
+  /** Counts a file in or out. `bytes` are those that the store holds of it. */
+  count(name: string, bytes: number, sign: 1 | -1): void {
+    this.files += sign
+    this.#bytes += sign * bytes
+    if (bytes > 0 && isBulkFile(name, bytes)) this.#bulkBytes += sign * bytes
   }
 
   /** Other processes may have stored or cleaned up since. */
@@ -49,12 +56,5 @@ export class StorageBudget {
     const fits = storeBytes <= content.maxStoreBytes * (isBulk ? BULK_CEILING : 1)
     content.lacksRoom ||= !fits
     return fits
-  }
-
-  #count(name: string, entry: TreeEntry, sign: 1 | -1): void {
-    if (entry.isFile) this.files += sign
-    if (typeof entry.value !== 'string') return
-    this.#bytes += sign * entry.size
-    if (isBulkFile(name, entry.size)) this.#bulkBytes += sign * entry.size
   }
 }

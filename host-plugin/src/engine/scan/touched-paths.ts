@@ -42,7 +42,7 @@ export class TouchedPaths {
   }
 
   /** Watches what is at the folder's path now. */
-  watch(folder: Folder): void {
+  watch(folder: Pick<Folder, 'path' | 'prefix'>): void {
     const { path, prefix } = folder
     if (!this.#isOpen || (this.#isRecursive && this.#watches.has(path))) return
     this.unwatch(folder)

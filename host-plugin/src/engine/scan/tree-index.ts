@@ -9,7 +9,6 @@ import { type Found, look, sameStat } from '../blobs/read-file.ts'
 import type { Clock } from './clock.ts'
 import type { DeferredCopies } from './deferred-copies.ts'
 import { type Exclusions, isBulkFolder, isVersionControl, SOURCE_BYTES } from './exclusions.ts'
-import type { Listings } from './listings.ts'
 import { type MarkedFolders, markerIn } from './marked-folders.ts'
 import { nextEntry, readEntry } from './read-entry.ts'
 import type { Reporter } from './reporter.ts'
@@ -42,8 +41,6 @@ export class TreeIndex {
   foundNewLink = false
   /** Whether the stat cache on disk may lack a file that is held. */
   hasUnsavedFiles = false
-  /** Set during the first scan. */
-  listings: Listings | undefined
   readonly #parts: ScanParts
 
   constructor(parts: ScanParts) {
@@ -69,7 +66,7 @@ export class TreeIndex {
     } else {
       const byName = exclusions.isExcluded(path, name, found.isDirectory())
       if (!byName && !found.isDirectory()) return true
-      const marker = byName === undefined ? markerIn(path, this.listings?.namesIn(parent, path, found)) : undefined
+      const marker = byName === undefined ? markerIn(path) : undefined
       if (byName ?? marked.excludes(parent, name, found, marker)) this.#exclude(parent, name, found)
       else this.#enter(parent, name, found, marker)
     }

@@ -7,6 +7,8 @@ export const NOT_SEEN: FileState = { kind: 'unheld', why: 'not-seen', stamp: 'no
 export const NOT_COPIED: FileState = { kind: 'unheld', why: 'not-seen', stamp: 'not-copied' }
 export const EXCLUDED = Symbol('excluded')
 
+export type EntryStat = StatKey & { birthtimeMs: number }
+
 /** What the baseline knows of one name. There is one for each file, so it holds no more than it must. */
 export class TreeEntry implements StatKey {
   readonly ctimeMs: number
@@ -23,7 +25,7 @@ export class TreeEntry implements StatKey {
    */
   racySince: number
 
-  constructor(stat: StatKey & { birthtimeMs: number }, value: TreeEntry['value'], racySince: number) {
+  constructor(stat: EntryStat, value: TreeEntry['value'], racySince: number) {
     this.ctimeMs = stat.ctimeMs
     this.mtimeMs = stat.mtimeMs
     this.size = stat.size
@@ -70,7 +72,6 @@ export class Folder {
   readonly prefix: string
   /** Whether it is, or lies in, a folder whose name suggests generated files or data. */
   readonly isBulk: boolean
-  readonly entries = new Map<string, TreeEntry>()
   ino = 0
   device = 0
   isLocal = false
@@ -93,11 +94,24 @@ export class Folder {
   marker: string | undefined
   /** Whether the marker came since the names were last compared. */
   isNewlyMarked = false
+  readonly #entries = new Map<string, TreeEntry>()
+  #unpack: (() => void) | undefined
 
-  constructor(path: string, prefix: string, isBulk: boolean) {
+  /** `unpack` puts in the entries, when they are first asked for. */
+  constructor(path: string, prefix: string, isBulk: boolean, unpack?: () => void) {
     this.path = path
     this.prefix = prefix
     this.isBulk = isBulk
+    this.#unpack = unpack
+  }
+
+  get entries(): Map<string, TreeEntry> {
+    const unpack = this.#unpack
+    if (unpack) {
+      this.#unpack = undefined
+      unpack()
+    }
+    return this.#entries
   }
 
   /** What a change to `name` starts from. */

@@ -22,6 +22,12 @@ export interface WalkOptions {
   calledAt?: number
 }
 
+/** Some names that a listing of the folder at this path has given. */
+export interface NamesIn {
+  readonly folder: string
+  readonly names: string[]
+}
+
 /** A bulk file, or else a folder that looks generated, with its names if they were read. The smallest goes first. */
 type PutOff = { folder: Folder; size: number } & ({ file: string } | { names?: string[] })
 
@@ -57,14 +63,11 @@ export class Walk {
   }
 
   /** Brings each path, and all below it, up to date. */
-  *run(paths: Iterable<string>): Pausable {
+  *run(paths: Iterable<string | NamesIn>): Pausable {
     let isDone = false
     try {
       for (const path of paths) {
-        const names = this.#index.namesTo(path)
-        const name = names.pop() as string
-        const parent = this.#follow(names)
-        if (parent) yield* this.#compare(parent, [name], parent === this.#index.top ? look : lookExact)
+        yield* typeof path === 'string' ? this.#comparePath(path) : this.#compareListed(path)
         yield
       }
       yield* this.#visitQueued()
@@ -93,6 +96,20 @@ export class Walk {
     }
   }
 
+  *#comparePath(path: string): Pausable {
+    const names = this.#index.namesTo(path)
+    const name = names.pop() as string
+    const parent = this.#follow(names)
+    if (parent) yield* this.#compare(parent, [name], parent === this.#index.top ? look : lookExact)
+  }
+
+  *#compareListed({ folder: path, names }: NamesIn): Pausable {
+    const folder = this.#follow(this.#index.namesTo(path))
+    if (folder && (folder.isBulk || names.length > WIDE_FOLDER))
+      this.#putOff.push({ folder, names, size: SOURCE_BYTES })
+    else if (folder) yield* this.#compare(folder, names)
+  }
+
   *#visitQueued(): Pausable {
     // Each visit adds the folders that it finds to the end.
     for (const folder of this.#folders) {
@@ -105,14 +122,13 @@ export class Walk {
 
   *#visit(folder: Folder, listing?: string[]): Pausable {
     const { isReached } = this.#limit
-    const known = listing || isReached || folder.entries.size > 0 ? undefined : this.#knownNames(folder)
     if (!this.#isInPlace(folder)) return
     if (folder.isOverLimit && !isReached) folder.isListed = false
     if (isReached && !listing && folder.entries.size === 0 && (this.#isSourceDone || !folder.isComplete)) {
       this.#limit.markOver(folder)
       return
     }
-    const names = listing ?? known ?? (folder.isListed ? [...folder.entries.keys()] : this.#list(folder))
+    const names = listing ?? (folder.isListed ? [...folder.entries.keys()] : this.#list(folder))
     if (folder.isOverLimit) this.blindSpots.add(folder.path)
     if (!names) return
     if (this.#isSourceDone || names.length <= folder.entries.size + WIDE_FOLDER) yield* this.#compare(folder, names)
@@ -138,27 +154,11 @@ export class Walk {
       this.#markUnreadable(folder)
       return undefined
     }
-    this.#markListed(folder)
-    for (const name of missing) if (!this.#passOverIfHeld(folder, name)) this.#index.remove(folder, name)
-    return names
-  }
-
-  /** Like `#list` for a folder that has no entries yet, if the names that were got earlier still hold. */
-  #knownNames(folder: Folder): string[] | undefined {
-    const listing = this.#index.listings?.take(folder.path)
-    if (!listing || folder.isGone) return undefined
-    this.#parts.touched.watch(folder)
-    const found = look(folder.path)
-    if (typeof found !== 'object' || found.ino !== folder.ino || found.ctimeMs !== listing.ctimeMs) return undefined
-    this.#inPlace.add(folder)
-    this.#markListed(folder)
-    return listing.names
-  }
-
-  #markListed(folder: Folder): void {
     folder.isListed = true
     folder.isOverLimit = false
     this.#listed.add(folder)
+    for (const name of missing) if (!this.#passOverIfHeld(folder, name)) this.#index.remove(folder, name)
+    return names
   }
 
   *#compare(folder: Folder, names: string[], lookAt = look, mayPutOff = true): Pausable {

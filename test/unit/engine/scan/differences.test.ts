@@ -6,7 +6,7 @@ import { afterEach, describe, it } from 'mocha'
 import { fsPath } from '../../../../host-plugin/src/platform/paths.ts'
 import { scratch } from '../../../rig/lifetime.ts'
 import { readTree, type Tree, writeTree } from '../../../rig/tree.ts'
-import { closeAll, scanned } from '../open.ts'
+import { closeAll, restarted, scanned } from '../open.ts'
 import { later, type Rig, withFs } from '../store-rig.ts'
 
 const remove = (path: string): void => fs.rmSync(path, { recursive: true, force: true })
@@ -138,17 +138,19 @@ for (const how of ['scan', 'refresh'] as const) {
     afterEach(closeAll)
 
     for (const [name, tree, change, differences, excluded = []] of CASES) {
-      it(name, async () => {
-        const rig = await scanned(tree)
-        await later(1000, () => rig.baseline.scan())
-        change(rig)
-        assert.deepEqual(
-          (await rig.changes(how)).filter((line) => line !== '.: folder > folder'),
-          differences,
-        )
-        assert.deepEqual(rig.excluded.sort(), excluded)
-        assert.deepEqual(await rig.changes(), [])
-      })
+      for (const isRestart of [false, true]) {
+        it(isRestart ? `${name}, straight after the first scan of a restart` : name, async () => {
+          const rig = isRestart ? await restarted(await scanned(tree)) : await scanned(tree)
+          await later(1000, () => rig.baseline[isRestart ? 'refresh' : 'scan']())
+          change(rig)
+          assert.deepEqual(
+            (await rig.changes(how)).filter((line) => line !== '.: folder > folder'),
+            differences,
+          )
+          assert.deepEqual(rig.excluded.sort(), excluded)
+          assert.deepEqual(await rig.changes(), [])
+        })
+      }
     }
 
     it('a write through a hard link outside the tree', async () => {
@@ -168,47 +170,60 @@ for (const how of ['scan', 'refresh'] as const) {
         fc.nat(7),
       )
       const rounds = fc.array(fc.array(action, { maxLength: 8, size: 'max' }), { minLength: 8, maxLength: 8 })
-      const property = fc.asyncProperty(rounds, fc.constantFrom(0, 1000), fc.nat(4), async (all, ahead, pace) => {
-        const rig = await scanned({ 'a/a/a': '1', 'a/b': '2', 'b/a': '3' })
-        const model = readTree(rig.root)
-        for (const round of all.map((actions) => [...actions])) {
-          const act = (): void => {
-            const [kind, path, other, n] = round.shift() as (typeof round)[number]
-            try {
-              ACTIONS[kind]?.(rig, path, other, n)
-            } catch (error) {
-              assert.match(String((error as NodeJS.ErrnoException).code), /^E[A-Z]+$/)
+      const property = fc.asyncProperty(
+        rounds,
+        fc.constantFrom(0, 1000),
+        fc.nat(4),
+        fc.nat(7),
+        async (all, ahead, pace, restart) => {
+          let rig = await scanned({ 'a/a/a': '1', 'a/b': '2', 'b/a': '3' })
+          let model = readTree(rig.root)
+          for (const [number, round] of all.map((actions) => [...actions]).entries()) {
+            const act = (): void => {
+              const [kind, path, other, n] = round.shift() as (typeof round)[number]
+              try {
+                ACTIONS[kind]?.(rig, path, other, n)
+              } catch (error) {
+                assert.match(String((error as NodeJS.ErrnoException).code), /^E[A-Z]+$/)
+              }
             }
+            // Some changes come right after a scan's look at a path, and the rest before the next scan.
+            let looks = 0
+            const racing = (real: (...args: unknown[]) => unknown, ...args: unknown[]): unknown => {
+              const stat = real(...args)
+              if (++looks % pace === 0 && round[0] && round[0][0] !== 'observe') act()
+              return stat
+            }
+            if (number === restart) {
+              // A first scan reports nothing, so the next differences start from the disk as it is after that scan's races.
+              rig = await restarted(rig)
+              await withFs('lstatSync', racing, () => later(1000, () => rig.baseline.refresh()))
+              await later(1000, () => rig.baseline.refresh())
+              rig.differences = []
+              model = readTree(rig.root)
+            } else if (pace) await withFs('lstatSync', racing, () => later(ahead, () => rig.baseline.scan()))
+            while (round[0]) {
+              if (round[0][0] === 'observe') rig.baseline.observe(rig.at(round[0][1]))
+              act()
+            }
+            await later(ahead, () => rig.baseline[how]())
+            for (const { path, before, after } of rig.differences.splice(0)) {
+              const [from, to] = [before, after].map((state) => {
+                assert.notEqual(state.kind, 'unheld')
+                if (state.kind === 'file') return { bytes: rig.content.read(state.hash) as Buffer, mode: state.mode }
+                if (state.kind === 'folder') return { folder: true as const, mode: state.mode }
+                return state.kind === 'link' ? { link: state.target } : undefined
+              })
+              assert.deepEqual(from, model[rig.label(path)])
+              assert.notDeepEqual(from, to)
+              if (to) model[rig.label(path)] = to
+              else delete model[rig.label(path)]
+            }
+            assert.deepEqual(model, readTree(rig.root))
           }
-          // Some changes come right after a scan's look at a path, and the rest before the next scan.
-          let looks = 0
-          const racing = (real: (...args: unknown[]) => unknown, ...args: unknown[]): unknown => {
-            const stat = real(...args)
-            if (++looks % pace === 0 && round[0] && round[0][0] !== 'observe') act()
-            return stat
-          }
-          if (pace) await withFs('lstatSync', racing, () => later(ahead, () => rig.baseline.scan()))
-          while (round[0]) {
-            if (round[0][0] === 'observe') rig.baseline.observe(rig.at(round[0][1]))
-            act()
-          }
-          await later(ahead, () => rig.baseline[how]())
-          for (const { path, before, after } of rig.differences.splice(0)) {
-            const [from, to] = [before, after].map((state) => {
-              assert.notEqual(state.kind, 'unheld')
-              if (state.kind === 'file') return { bytes: rig.content.read(state.hash) as Buffer, mode: state.mode }
-              if (state.kind === 'folder') return { folder: true as const, mode: state.mode }
-              return state.kind === 'link' ? { link: state.target } : undefined
-            })
-            assert.deepEqual(from, model[rig.label(path)])
-            assert.notDeepEqual(from, to)
-            if (to) model[rig.label(path)] = to
-            else delete model[rig.label(path)]
-          }
-          assert.deepEqual(model, readTree(rig.root))
-        }
-        closeAll()
-      })
+          closeAll()
+        },
+      )
       await fc.assert(property, { seed: 7, numRuns: 150 })
     })
   })

@@ -32,7 +32,7 @@ describe("the names of a folder, in a workspace's first scan", () => {
     rmSync(first.at('shrinks/a'))
 
     const next = open(first.root, {}, first.home)
-    assert.deepEqual(await listedByFirstScan(next), ['.', 'grows', 'shrinks'])
+    assert.deepEqual(await listedByFirstScan(next), ['grows', 'shrinks'])
     writeTree(next.root, { 'grows/new': '2', 'same/a': '2', 'same/sub/b': '2', 'same/sub/c': '2', 'shrinks/a': '2' })
     assert.deepEqual(await next.changes('refresh'), [
       'grows/new: 0 > 2',
@@ -43,19 +43,22 @@ describe("the names of a folder, in a workspace's first scan", () => {
     ])
   })
 
-  it('are read again where they change before the folder has its turn', async () => {
-    const rig = open(workspace({ 'folder/a': '0' }))
+  it('may change as soon as they are read, which the watcher tells', async () => {
+    const first = open(workspace({ 'folder/a': '0' }))
+    await settled(() => first.baseline.scan())
+    await settled(() => first.baseline.save())
+    first.close()
     stall(20)
-    let isAdded = false
+    writeTree(first.root, { 'folder/b': '0' })
+
+    const rig = open(first.root, {}, first.home)
     const addAfterListing = (readdir, path, ...rest) => {
       const names = readdir(path, ...rest)
-      if (path === rig.at('folder') && !isAdded) writeTree(rig.root, { 'folder/late': '0' })
-      isAdded ||= path === rig.at('folder')
+      if (path === rig.at('folder')) writeTree(rig.root, { 'folder/late': '0' })
       return names
     }
     await withFs('readdirSync', addAfterListing, () => settled(() => rig.baseline.refresh()))
-    writeTree(rig.root, { 'folder/late': '1' })
-    assert.deepEqual(await rig.changes(), ['folder/late: 0 > 1'])
+    assert.deepEqual(await rig.changes('refresh'), ['folder/late: absent > 0'])
   })
 
   it('are not taken from a cache that was saved while a scan had yet to get to them', async () => {
