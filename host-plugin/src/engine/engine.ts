@@ -2,6 +2,7 @@ import { folderBytes } from '../platform/io.ts'
 import { noteLastWorkspace } from '../platform/last-workspace.ts'
 import { layoutOf, openStore, PARTS } from '../platform/layout.ts'
 import { realPath } from '../platform/real-path.ts'
+import { AGENTS, USERS } from '../platform/slices.ts'
 import type { DiskUsage } from '../protocol/index.ts'
 import { diffCalls } from './apply/diffs.ts'
 import { putBack } from './apply/put-back.ts'
@@ -65,7 +66,7 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
       const workspace = workspaces.find(session)
       if (message !== undefined && workspace?.baseline.isLocal) noteLastWorkspace(layout, workspace.root)
     },
-    openWindow: windows.open.bind(windows),
+    openWindow: AGENTS.on(windows.open.bind(windows)),
     addCommand: windows.addCommand.bind(windows),
     closeWindow(sessionId: string, ...window: Parameters<typeof windows.close>): void {
       windows.close(...window)
@@ -74,7 +75,7 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
     jobsEnded: windows.jobsEnded.bind(windows),
     strays: windows.strays.bind(windows),
     stopStrays: windows.stopStrays.bind(windows),
-    beginEdit: edits.begin.bind(edits),
+    beginEdit: AGENTS.on(edits.begin.bind(edits)),
     endEdit: edits.end.bind(edits),
     prove,
     unrecorded,
@@ -87,8 +88,8 @@ export function createEngine(options: EngineOptions, onError: (error: unknown) =
     didSave: saves.did.bind(saves),
 
     ...diffCalls({ content, ledgers, windows, quarantine }),
-    plan: restorer.plan.bind(restorer),
-    apply: restorer.apply.bind(restorer),
+    plan: USERS.on(restorer.plan.bind(restorer)),
+    apply: USERS.on(restorer.apply.bind(restorer)),
     putBack: (slot: SlotId, name: string, control: CallControl) =>
       putBack({ content, quarantine, transactions }, slot, name, control),
     recover: transactions.recover.bind(transactions),

@@ -37,8 +37,12 @@ export function isInside(folder: string, path: string): boolean {
 
 /** The folders above a path, nearest first. */
 export function ancestorsOf(path: string): string[] {
-  const folder = dirname(path)
-  return folder === path ? [] : [folder, ...ancestorsOf(folder)]
+  const folders: string[] = []
+  for (let [below, folder] = [path, dirname(path)]; folder !== below; folder = dirname(below)) {
+    folders.push(folder)
+    below = folder
+  }
+  return folders
 }
 
 export function listNames(folder: string): string[] {

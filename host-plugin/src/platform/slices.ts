@@ -1,6 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 
 const SLICE_MS = 4
+/** So that work which gives way still moves on beside a long call, such as a first scan. */
+const LONGEST_WAIT_MS = 40
 
 /** Long synchronous work, which yields wherever other work may safely come between. */
 export type Pausable<T = void> = Generator<void, T, void>
@@ -28,3 +30,27 @@ export async function runInSlices<T>(work: Pausable<T>, onResume?: () => Promise
     work.return(undefined as T)
   }
 }
+
+/** The calls under way that someone waits for. Taking turns with them, slice by slice, would slow each of their steps. */
+export class Waiting {
+  readonly #calls = new Set<Promise<unknown>>()
+
+  /** Gives the same function, whose calls count here. */
+  on<Args extends unknown[], T>(call: (...args: Args) => Promise<T>): (...args: Args) => Promise<T> {
+    return (...args) => {
+      const result = call(...args).finally(() => this.#calls.delete(result))
+      this.#calls.add(result)
+      return result
+    }
+  }
+
+  /** As `onResume`, has work wait until those calls are over. */
+  readonly giveWay = (): Promise<unknown> | undefined => {
+    if (this.#calls.size === 0) return undefined
+    return Promise.race([Promise.allSettled(this.#calls), sleep(LONGEST_WAIT_MS)])
+  }
+}
+
+/** On this thread. A preview gives way to an agent, and a clean-up to the user too. */
+export const AGENTS = new Waiting()
+export const USERS = new Waiting()

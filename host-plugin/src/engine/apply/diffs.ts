@@ -1,6 +1,6 @@
 import { labelOf } from '../../platform/label.ts'
 import { realPath } from '../../platform/real-path.ts'
-import { runInSlices } from '../../platform/slices.ts'
+import { AGENTS, runInSlices } from '../../platform/slices.ts'
 import { assertSendable, type FileDiff, type Hunk, type ListedFiles, RewindError } from '../../protocol/index.ts'
 import type { Windows } from '../authorship/windows.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
@@ -61,12 +61,12 @@ export function diffCalls({ content: store, ledgers, windows, quarantine }: Part
           label: labelOf(root, change.path),
           ignored: isIgnored(change.path) || undefined,
         }))
-      return withLines ? runInSlices(new LineCounter(contents).counted(diffs)) : diffs
+      return withLines ? runInSlices(new LineCounter(contents).counted(diffs), AGENTS.giveWay) : diffs
     },
 
     async listFiles(session: SessionRef, groups: string[][]): Promise<ListedFiles[]> {
       await windows.settled(session.id)
-      return runInSlices(listFiles(ledgers, session, groups, contentsOf(session)))
+      return runInSlices(listFiles(ledgers, session, groups, contentsOf(session)), AGENTS.giveWay)
     },
 
     hunks: (session: SessionRef, before: string, after: string, namedFor?: string): Hunk[] =>

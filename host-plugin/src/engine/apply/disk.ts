@@ -141,11 +141,15 @@ export class Disk implements Present {
 
   /** Refuses with `PLAN_STALE` unless the path is as it was looked at, and in the same folder: not beyond a new symlink. */
   check(path: string): void {
-    for (const each of [dirname(path), path]) {
-      const was = this.stamps.get(each) ?? 'absent'
-      if (was === 'absent' ? isListed(each) : !sameStamp(was, stampOf(look(each))))
-        throw new RewindError('PLAN_STALE', each)
-    }
+    this.checkName(dirname(path))
+    this.checkName(path)
+  }
+
+  /** Like `check`, but passes over the folder above. */
+  checkName(path: string): void {
+    const was = this.stamps.get(path) ?? 'absent'
+    if (was === 'absent' ? isListed(path) : !sameStamp(was, stampOf(look(path))))
+      throw new RewindError('PLAN_STALE', path)
   }
 
   // These tell of our own changes. None takes a file's stamp afresh, which would accept a write just before.

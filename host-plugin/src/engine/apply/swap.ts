@@ -98,7 +98,7 @@ export async function swap(
       placed.filter(({ path }) => (disk.look(dirname(path)).kind === 'folder') === folderIsThere),
       async (write) => {
         const temporary = temporaries.get(write.path) as string
-        disk.check(write.path)
+        disk.checkName(dirname(write.path))
         if (write.after.kind === 'link') makeLink(write.after.target, temporary, (path) => planned.get(path))
         else await stage(write, temporary)
       },

@@ -1,5 +1,5 @@
 import { acquireLock } from '../../platform/lock.ts'
-import { runInSlices } from '../../platform/slices.ts'
+import { AGENTS, runInSlices, USERS } from '../../platform/slices.ts'
 import type { ContentStore } from '../blobs/content-store.ts'
 import { LOAN_MS } from '../blobs/leases.ts'
 import type { Baseline } from '../scan/baseline.ts'
@@ -63,7 +63,7 @@ export class Cleaner {
       const isFull = content.overBudget
       if (!hadLeftovers && !this.#isDue(isFull)) return
       if (isFull) for (const baseline of baselines()) baseline.save()
-      await runInSlices(cleanUp(content, this.#parts, retentionDays, isFull))
+      await runInSlices(cleanUp(content, this.#parts, retentionDays, isFull), () => AGENTS.giveWay() ?? USERS.giveWay())
       content.lacksRoom = false
       content.measureMetadata()
       this.#last = { at: Date.now(), bytes: content.usedBytes, wasFull: content.overBudget }

@@ -35,13 +35,25 @@ export function encode({ lines, encoding }: Text): Buffer {
   return encoding === 'utf-16be' ? bytes.swap16() : bytes
 }
 
+/**
+ * A quick lower bound on the edits between two texts, as one edit parts two pairs of neighbouring lines at most. It shows
+ * at once that a file was sorted, where a diff would first run up to its limit.
+ */
+function fewestEdits(old: readonly string[], now: readonly string[]): number {
+  const pairsOf = (lines: readonly string[]): string[] => lines.slice(1).map((line, index) => lines[index] + line)
+  const pairs = new Set(pairsOf(now))
+  return pairsOf(old).filter((pair) => !pairs.has(pair)).length / 2
+}
+
 /** The pairs of positions, in order, at which the two texts keep a line. */
 function keptLines(old: readonly string[], now: readonly string[], limit: number): [number, number][] | undefined {
   // A line that only one side has can never be kept. Leaving those out makes a rewritten file cheap.
   const shared = (lines: readonly string[], other: Set<string>): number[] =>
-    lines.flatMap((line, index) => (other.has(line) ? index : []))
+    [...lines.keys()].filter((index) => other.has(lines[index] as string))
   const [a, b] = [shared(old, new Set(now)), shared(now, new Set(old))]
-  const parts = diffArrays(a, b, { comparator: (x, y) => old[x] === now[y], maxEditLength: limit })
+  const [oldShared, nowShared] = [a.map((index) => old[index] as string), b.map((index) => now[index] as string)]
+  if (a.length > 2 * limit && fewestEdits(oldShared, nowShared) > limit) return undefined
+  const parts = diffArrays(oldShared, nowShared, { maxEditLength: limit })
   if (!parts) return undefined
   const kept: [number, number][] = []
   let [i, j] = [0, 0]

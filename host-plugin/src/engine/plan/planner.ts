@@ -1,6 +1,6 @@
 import { extname } from 'node:path'
 import { labelOf } from '../../platform/label.ts'
-import { runInSlices } from '../../platform/slices.ts'
+import { AGENTS, runInSlices } from '../../platform/slices.ts'
 import type { FileState, PlanOptions, Unit } from '../../protocol/index.ts'
 import type { RepositoryChange } from '../git/change.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
@@ -126,7 +126,10 @@ async function planTree(
     ),
   )
   const groups = renames.regroup(pending.paths.filter((each) => !staysWith(repositories, each)))
-  const plans = await runInSlices(planPaths(groups, present, (path) => choose(unitOf.get(path) ?? path)))
+  const plans = await runInSlices(
+    planPaths(groups, present, (path) => choose(unitOf.get(path) ?? path)),
+    AGENTS.giveWay,
+  )
   for (const [path, plan] of plans) if (unitOf.has(path)) plans.set(path, { ...plan, unit: unitOf.get(path) })
   const chains = renameUnits(renames, plans, history, root)
   const recordedAt = (plan: PathPlan): number => history.event(plan.pending[0]?.source ?? '')?.entry.time ?? 0

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { labelOf } from '../../platform/label.ts'
-import { runInSlices } from '../../platform/slices.ts'
+import { AGENTS, runInSlices } from '../../platform/slices.ts'
 import { type Note, nameSome, type PlanRow, type QuarantinedFile, sameState } from '../../protocol/index.ts'
 import type { History } from '../ledger/history.ts'
 import type { ChangeRecord } from '../ledger/records.ts'
@@ -53,7 +53,10 @@ export function rowsOf({ tree, ignored }: FilePlan, later: LaterWork, context: V
     const [label, sides] = [labelOf(context.root, plan.path), plan.action === 'conflict' ? goal.sides : undefined]
     return { ...shown, label, sides, ignored: ignored.has(plan.path) || undefined, changedBy: changedBy(plan) }
   }
-  return runInSlices(new LineCounter(context.present).counted(shownPlans(tree).map(row), context.countedRows))
+  return runInSlices(
+    new LineCounter(context.present).counted(shownPlans(tree).map(row), context.countedRows),
+    AGENTS.giveWay,
+  )
 }
 
 /** For the quarantine: whose version each path has now. */
