@@ -183,4 +183,19 @@ export const SCRIPTS: Record<string, string> = {
     switch 2
     switch 1
     recall 2`,
+  "rescues the user's file in whose place an exact revert has made a folder": `
+    agent rm -rf src/lib; put src/lib a119
+    user sub src/lib a119 u122
+    agent rm src/lib
+    revert 4.1 file=2 hunk=3 exact
+    recall 5`,
+  'removes a folder with the file in it that a switch had only partly taken back': `
+    agent rm -rf src/lib
+    recall 1
+    agent put src/lib/util.js a111
+    user sub src/lib/util.js a111 u7 u8 u9 u10
+    agent sub src/lib/util.js u8
+    switch 1
+    switch 1
+    switch 1 exact`,
 }

@@ -3,6 +3,7 @@ import { type PlanOptions, sameState, type Unit } from '../../protocol/index.ts'
 import type { RepositoryPlan, RepositoryStep } from '../git/plan.ts'
 import type { Flip, Pending, PendingChanges, PendingPath } from '../ledger/records.ts'
 import { mapPending } from './owed.ts'
+import type { PathPlan } from './path.ts'
 import type { Chain } from './renames.ts'
 import { resultOf, shownPlans, type TreePlan } from './writes.ts'
 
@@ -33,11 +34,11 @@ export function account(
   const grouped = new Set([...groups.values()].flat().map(({ flips }) => flips))
   const staying = pending.paths.filter(({ flips }) => !grouped.has(flips))
   leave(staying, false)
-  const rowsLeft = shownPlans(tree).filter((plan) => !sameState(resultOf(tree, plan), plan.after))
+  const madeOf = (plan: PathPlan): number => (sameState(resultOf(tree, plan), plan.after) ? plan.count : 0)
+  const rowsLeft = shownPlans(tree).filter((plan) => madeOf(plan) < plan.pending.length)
   const waiting = new Set(rowsLeft.flatMap(({ path }) => ancestorsOf(path)))
   for (const plan of tree.plans.values()) {
-    const count = sameState(resultOf(tree, plan), plan.after) ? plan.count : 0
-    leave(plan.pending.slice(count), unticked.has(plan.unit ?? plan.path))
+    leave(plan.pending.slice(madeOf(plan)), unticked.has(plan.unit ?? plan.path))
     // A folder that stays for what others have put in it is as it should be. One that holds a row left waits for that row.
     if (!waiting.has(plan.path) && plan.wanted && sameState(resultOf(tree, plan), plan.wanted))
       for (const { flips } of plan.pending) needless.add(flips)

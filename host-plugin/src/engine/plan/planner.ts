@@ -191,8 +191,8 @@ export async function planFiles(pending: PendingChanges, context: PlanContext): 
       // Under a later name, the file's first change is its arrival there, which stays.
       const isRenamed = changesIn(plan?.pending).some((change) => change.path !== path)
       const isForced = options.exact || plan?.unit || plan?.action === 'conflict'
-      // A file that goes back with its repository may be merged all the same.
-      const isWhole = tree.writes.has(path) && isForced && plan?.action !== 'merge'
+      // A file that goes back with its repository may be merged all the same. A folder made only for a file has no plan.
+      const isWhole = plan && tree.writes.has(path) && isForced && plan.action !== 'merge'
       // An earlier change of this path, which a rename has carried elsewhere, is no later work.
       const first = plan?.pending.at(-1)?.order ?? 0
       return isWhole && !isRenamed ? [[path, since.filter(({ order }) => order >= first)] as const] : []
