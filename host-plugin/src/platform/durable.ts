@@ -22,6 +22,8 @@ import { IS_WINDOWS } from './system.ts'
 
 /** Enough at once for the file system to share one commit among them, and too few to run out of descriptors. */
 const SYNCS_AT_ONCE = 32
+/** Node has four threads for file calls, which DSH needs too. A sync that nobody waits for leaves it one. */
+export const SYNCS_IN_BACKGROUND = 3
 const LOCKED_RETRY_MS = [20, 50, 100, 200, 400, 800, 1600]
 
 export const TEMPORARY = /\.[0-9a-f]{8}\.tmp$/
@@ -145,7 +147,11 @@ export function removeIfEmpty(folder: string): boolean {
 }
 
 /** Runs `task` on each item, several at once. After a failure it starts no more, and waits for those under way. */
-export async function eachOverlapped<T>(items: Iterable<T>, task: (item: T) => Promise<void>): Promise<void> {
+export async function eachOverlapped<T>(
+  items: Iterable<T>,
+  task: (item: T) => Promise<void>,
+  atOnce = SYNCS_AT_ONCE,
+): Promise<void> {
   const queue = [...items].reverse()
   const lane = async (): Promise<void> => {
     try {
@@ -154,7 +160,7 @@ export async function eachOverlapped<T>(items: Iterable<T>, task: (item: T) => P
       queue.length = 0
     }
   }
-  const lanes = await Promise.allSettled(Array.from({ length: Math.min(SYNCS_AT_ONCE, queue.length) }, lane))
+  const lanes = await Promise.allSettled(Array.from({ length: Math.min(atOnce, queue.length) }, lane))
   for (const lane of lanes) if (lane.status === 'rejected') throw lane.reason
 }
 
@@ -185,13 +191,13 @@ export function syncFolder(folder: string): void {
 export const CAN_SYNC_BY_NAME: boolean = !IS_WINDOWS
 
 /** Syncs files and folders. Each sync waits for the disk to empty its cache, and those that overlap share the wait. */
-export async function syncPaths(paths: Iterable<string>): Promise<void> {
+export async function syncPaths(paths: Iterable<string>, atOnce?: number): Promise<void> {
   if (!CAN_SYNC_BY_NAME) return
   const sync = async (path: string): Promise<void> => {
     const descriptor = openSync(fsPath(path), constants.O_RDONLY | constants.O_NONBLOCK)
     await synced(descriptor).finally(() => closeSync(descriptor))
   }
-  await eachOverlapped(new Set(paths), (path) => sync(path).catch(throwUnlessUnsyncable))
+  await eachOverlapped(new Set(paths), (path) => sync(path).catch(throwUnlessUnsyncable), atOnce)
 }
 
 export interface NewFile {

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { CAN_SYNC_BY_NAME, createFile, syncPaths } from '../../platform/durable.ts'
+import { CAN_SYNC_BY_NAME, createFile, SYNCS_IN_BACKGROUND, syncPaths } from '../../platform/durable.ts'
 import { ancestorsOf, fsPath, isInside } from '../../platform/paths.ts'
 import { type FileState, sameState } from '../../protocol/index.ts'
 import type { Write } from '../ledger/records.ts'
@@ -30,11 +30,14 @@ export function canSyncLater({ writes, moves, repositories = [], rescued = [] }:
 export function syncWritten({ id, session, root, writes }: Intent, quarantine: Quarantine): Promise<void> {
   const slot = quarantine.folderOf(session.id, id)
   const kept = displacedBy(root, writes).map(({ name }) => quarantine.pathOf({ sessionId: session.id, slot: id }, name))
-  return syncPaths([
-    ...writes.flatMap(({ path, after }) => (after.kind === 'file' ? path : [])),
-    ...writes.map(({ path }) => dirname(path)),
-    ...kept.flatMap(ancestorsOf).filter((folder) => isInside(slot, folder)),
-  ])
+  return syncPaths(
+    [
+      ...writes.flatMap(({ path, after }) => (after.kind === 'file' ? path : [])),
+      ...writes.map(({ path }) => dirname(path)),
+      ...kept.flatMap(ancestorsOf).filter((folder) => isInside(slot, folder)),
+    ],
+    SYNCS_IN_BACKGROUND,
+  )
 }
 
 /** Whether a file is `after` with some blocks missing or zero, as a power cut leaves one. No editor writes that. */

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf } from '../../platform/errno.ts'
 import type { Layout } from '../../platform/layout.ts'
 import { acquireLock } from '../../platform/lock.ts'
@@ -13,8 +12,10 @@ import { canSyncLater, syncWritten } from './late-sync.ts'
 import { type About, Writer, type WriterParts } from './writer.ts'
 
 const LOCK_WAIT_MS = 15_000
-/** The log and the ledger are synced first, since the user waits for those. */
-const SYNC_DELAY_MS = 100
+/** What is left after a move waits for `close`, since the user does, and then this long for the answer to go out. */
+const ANSWER_MS = 20
+/** If `close` does not come, the writes are synced all the same. */
+const LONGEST_DELAY_MS = 5000
 
 export interface CallControl {
   readonly signal: AbortSignal
@@ -34,8 +35,8 @@ export function lockOf(root: string): string {
 export class Transactions {
   /** The operations that this thread is running, which recovery leaves alone. */
   private readonly running = new Set<string>()
-  /** The syncs of committed operations that still run in the background. Each says whether it succeeded. */
-  private readonly syncing = new Map<string, Promise<boolean>>()
+  /** The syncs of committed operations that are still to run in the background. Each says whether it succeeded. */
+  private readonly syncing = new Map<string, { readonly done: Promise<boolean>; start(): void }>()
   /** The operations that this thread has put in the ledger, and whose journals wait for `close`. */
   private readonly recorded = new Set<string>()
   private readonly journals: Journals
@@ -67,7 +68,9 @@ export class Transactions {
 
   /** Resolves once all that was committed is durable. */
   async drain(): Promise<void> {
-    await Promise.all(this.syncing.values())
+    const syncs = [...this.syncing.values()]
+    for (const { start } of syncs) start()
+    await Promise.all(syncs.map(({ done }) => done))
   }
 
   /** What fails once the files are committed is made good later or harmless, and must not pass for a refusal. */
@@ -109,6 +112,8 @@ export class Transactions {
     } finally {
       this.running.delete(id)
       end()
+      // Only a move that is committed gets a `close`.
+      if (!intent.move || !journal.committed) this.afterAnswer(id)
     }
     this.afterCommit(() => this.journals.sync())
     if (syncsLater) this.syncSoon(intent)
@@ -124,9 +129,10 @@ export class Transactions {
     if (intent && this.parts.ledgers.history(intent.session).event(operationId) === undefined)
       this.complete(journal, intent)
     this.parts.ledgers.flush()
-    const synced = this.syncing.get(operationId)
-    if (!synced) this.journals.close(journal)
-    else void synced.then((isDone) => isDone && this.afterCommit(() => this.journals.close(journal)))
+    const sync = this.syncing.get(operationId)
+    if (!sync) this.journals.close(journal)
+    else void sync.done.then((isDone) => isDone && this.afterCommit(() => this.journals.close(journal)))
+    this.afterAnswer(operationId)
   }
 
   /**
@@ -157,6 +163,8 @@ export class Transactions {
       } catch (error) {
         if (own && !found.committed) throw error
         this.parts.onError(error)
+      } finally {
+        this.afterAnswer(found.id)
       }
     }
     return due
@@ -168,8 +176,18 @@ export class Transactions {
     return intents.flatMap((intent) => [...hashesOf(intent.writes), ...repositoryHashesOf(intent)])
   }
 
+  /** Starts what is left of an operation: the look at what it wrote, and its sync. */
+  private afterAnswer(operationId: string): void {
+    setTimeout(() => {
+      this.parts.knownWrites.flush()
+      this.syncing.get(operationId)?.start()
+    }, ANSWER_MS)
+  }
+
   private syncSoon(intent: Intent): void {
-    const synced = sleep(SYNC_DELAY_MS)
+    const { promise: started, resolve: start } = Promise.withResolvers<void>()
+    setTimeout(start, LONGEST_DELAY_MS).unref()
+    const done = started
       .then(() => this.afterCommit(() => this.writer.tidy(intent)))
       .then(() => syncWritten(intent, this.parts.quarantine))
       .then(
@@ -180,7 +198,7 @@ export class Transactions {
           return false
         },
       )
-    this.syncing.set(intent.id, synced)
+    this.syncing.set(intent.id, { done, start })
   }
 
   /** The files cannot wait until the session is opened, so any process does this, once. */

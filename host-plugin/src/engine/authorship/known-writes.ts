@@ -5,8 +5,8 @@ import type { ActivityBoard } from './activity-board.ts'
 import type { Explained, Workspace } from './workspace.ts'
 import type { Workspaces } from './workspaces.ts'
 
-/** With no window open, the look after a move waits this long, so that the rest of the move goes first. */
-const QUIET_MS = 100
+/** With no window open, the look after a move waits for the rest of the move, which calls `flush`, but no longer than this. */
+const LONGEST_WAIT_MS = 5000
 
 /** Accepts the differences that end as one of these writes does. */
 export function madeBy(writes: readonly Write[]): Explained {
@@ -75,7 +75,7 @@ export class KnownWrites {
       postEnd(writes)
       // That reads each path again, so the caller's answer goes out first.
       this.#due.push(() => lookAgain(madeBy(writes)))
-      setTimeout(() => this.flush(), near().length > 0 ? 0 : QUIET_MS)
+      setTimeout(() => this.flush(), near().length > 0 ? 0 : LONGEST_WAIT_MS).unref()
       for (const workspace of near()) workspace.repositories.skip()
     }
   }
