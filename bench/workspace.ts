@@ -149,6 +149,11 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
       return () => timed(() => git.api.restore(checkpoint))
     }),
     roundTrip: () => timed(() => ours.session.run('/rewind help')),
+    async conversation() {
+      await ours.host.turn(ours.session, say('Done.'))
+      await sleep(PAUSE_MS)
+      return timed(() => moveByCommand(ours.session))
+    },
     floor: trial('others', async (names, before) => {
       directEdit(tree, names)
       return () => bareRestore(tree, names, before)
@@ -161,8 +166,10 @@ async function recallOf(arena: Arena, files: number, rounds: number): Promise<vo
     const ratio = time.git / own
     row(`Recall of ${count(files)} files, ${how}`, ms(own) + note, `git ${ms(time.git)}: ${times(ratio)}`)
   }
-  if (files <= 10) row("Of the command's time, DSH's own round trip", ms(time.roundTrip))
-  else row(`The disk's floor for ${count(files)} files`, ms(time.floor), `git: ${times(time.git / time.floor)}`)
+  if (files <= 10) {
+    row("Of the command's time, DSH's own round trip", ms(time.roundTrip))
+    row('Recall of a message that changed no file, by the command', ms(time.conversation))
+  } else row(`The disk's floor for ${count(files)} files`, ms(time.floor), `git: ${times(time.git / time.floor)}`)
 }
 
 async function recall(arena: Arena): Promise<void> {
@@ -210,27 +217,41 @@ async function restarted(
   }
 }
 
-async function restart({ tree, ours, stock, git }: Arena): Promise<void> {
+async function restart({ tree, settings, ours, stock, git }: Arena): Promise<void> {
+  const rounds = Math.ceil(settings.rounds / 2)
   for (const [pace, step] of [
     ['at once', bash('true')],
     ['in 1 s', slowly(() => bash('true'))],
   ] as const) {
-    const list = join(scratch('reads'), 'list')
-    const env = { BENCH_TREE: tree.root, BENCH_READS: list }
-    const plain = await (await restarted(stock, 'count-reads.ts', { ...env, BENCH_READS: `${list}.stock` }))(step)
-    const firstStep = await restarted(ours, 'count-reads.ts', env)
-    // The file that did change shows that reads are counted.
-    const changed = spread(tree, 1, 0)
-    directEdit(tree, changed)
-    const time = await firstStep(step)
-    const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
-    assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
+    const envFor = (list: string) => ({ BENCH_TREE: tree.root, BENCH_READS: list })
+    const newList = (): string => join(scratch('reads'), 'list')
+    const unchanged = new Set<string>()
+    const time = await interleaved(rounds, {
+      stock: async () => (await restarted(stock, 'count-reads.ts', envFor(newList())))(step),
+      async ours(round) {
+        const [list, changed] = [newList(), spread(halfOf(tree, 'others'), 1, round)]
+        // The file that did change shows that reads are counted.
+        const firstStep = await restarted(ours, 'count-reads.ts', envFor(list))
+        directEdit(tree, changed)
+        const time = await firstStep(step)
+        const read = new Set(readFileSync(list, 'utf8').split('\n').slice(0, -1))
+        assert.ok(read.delete(join(tree.root, changed[0] ?? '')), 'The changed file was not read.')
+        for (const path of read) unchanged.add(path)
+        return time
+      },
+    })
     await sleep(THINKING_MS)
-    await git.api.capture()
+    const capture = await interleaved(rounds, {
+      async change(round) {
+        directEdit(tree, spread(halfOf(tree, 'others'), 1, round))
+        return timed(git.api.capture)
+      },
+      nothing: () => git.api.capture().then(() => timed(git.api.capture)),
+    })
     row(
       `Added to the first shell step after a restart, model answers ${pace}`,
-      `${difference(time, plain)}, ${count(read.size)} unchanged files read`,
-      `one git capture that finds nothing ${ms(await timed(git.api.capture))}`,
+      `${difference(time.ours, time.stock)}, ${count(unchanged.size)} unchanged files read`,
+      `one git capture of that change ${ms(capture.change)}, of no change ${ms(capture.nothing)}`,
     )
   }
 }

@@ -137,7 +137,8 @@ export class IndexFile {
   /** All entries, or only those of these `paths`, which is much quicker. */
   entries(paths?: Iterable<string>): Entries {
     const wanted = paths && keysOf(paths)
-    return this.#decode(this.#rawEntries((key) => wanted?.has(key) ?? true))
+    const entries = this.#rawEntries(wanted && new Set(Array.from(wanted, (key) => key.length)))
+    return this.#decode(wanted ? entries.filter(({ key }) => wanted.has(key)) : entries)
   }
 
   /**
@@ -194,7 +195,7 @@ export class IndexFile {
    */
   with(values: ReadonlyMap<string, string | null>): Buffer {
     const replaced = keysOf(values.keys())
-    const entries = this.#rawEntries((key) => !replaced.has(key))
+    const entries = this.#rawEntries().filter(({ key }) => !replaced.has(key))
     for (const [path, value] of values)
       for (const stage of value?.split(';') ?? []) entries.push({ fields: this.#fieldsOf(stage), key: keyOf(path) })
     const flagsAt = ID + this.#idBytes
@@ -240,16 +241,22 @@ export class IndexFile {
     return this.#bytes?.readUInt32BE(4) === 4 || extensions.has('link') ? undefined : spans
   }
 
-  #rawEntries(isWanted: (key: string) => boolean = () => true): RawEntry[] {
+  /** All entries, or at least those whose names have one of these `lengths`. Making a string of each name is slow. */
+  #rawEntries(lengths?: ReadonlySet<number>): RawEntry[] {
     const bytes = this.#bytes as Buffer
-    const link = this.#walk(() => {}).get('link')
     const own: RawEntry[] = []
-    let key = ''
-    this.#walk((start, fieldsEnd, nameStart, nameEnd, dropped = key.length) => {
-      key = key.slice(0, key.length - dropped) + bytes.toString('latin1', nameStart, nameEnd)
-      if (link || isWanted(key)) own.push({ fields: bytes.subarray(start, fieldsEnd), key })
+    let [name, length] = [Buffer.alloc(256), 0]
+    const extensions = this.#walk((start, fieldsEnd, nameStart, nameEnd, dropped = length) => {
+      const kept = Math.max(0, length - dropped)
+      length = kept + nameEnd - nameStart
+      if (length > name.length) name = Buffer.concat([name], 2 * length)
+      for (let at = kept; at < length; at++) name[at] = bytes[nameStart + at - kept] as number
+      if (lengths?.has(length) ?? true)
+        own.push({ fields: bytes.subarray(start, fieldsEnd), key: name.toString('latin1', 0, length) })
     })
-    return link ? this.#joinedWithShared(own, link).filter((entry) => isWanted(entry.key)) : own
+    const link = extensions.get('link')
+    if (!link) return own
+    return lengths ? this.#rawEntries() : this.#joinedWithShared(own, link)
   }
 
   /** A split index holds only how it differs from a shared one: first the entries that replace others, then new ones. */

@@ -29,10 +29,20 @@ export function tipsOf({ refs, stash, checkouts }: Values): string[] {
   )
 }
 
+/**
+ * What git has said about commits, which their ids fix for good. A preview, its plan under the lock and its apply ask
+ * the same questions, and starting git is most of what a small move costs.
+ */
+const listings = new Map<string, Buffer>()
+const MAX_LISTINGS = 64
+const MAX_LISTING_BYTES = 64 << 10
+
 /** Asks git about a repository's commits, trees and blobs. */
 export class Objects {
   readonly git: Git
   readonly #trees = new Map<string, Entries>()
+  /** The objects that have been found. An instance serves one plan or one write. */
+  readonly #found = new Set<string>()
 
   constructor(git: Git) {
     this.git = git
@@ -49,7 +59,7 @@ export class Objects {
     if (known) return known
     const named = paths && fitsCommandLine([...paths]) ? Array.from(paths, (path) => `:(literal)${path}`) : []
     const entries: Entries = new Map()
-    const listing = await this.git(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...named])
+    const listing = await this.#listing(['ls-tree', '-r', '-z', '--full-tree', commit, '--', ...named])
     for (let at = 0, end = listing.indexOf(0); end >= 0; at = end + 1, end = listing.indexOf(0, at)) {
       const tab = listing.indexOf('\t', at)
       const [mode, , id] = listing.toString('latin1', at, tab).split(' ')
@@ -63,7 +73,7 @@ export class Objects {
   async changedPaths(from: string | null, to: string | null): Promise<string[]> {
     if (from === to) return []
     if (!from || !to) return Object.keys(deltasOf(await this.tree(from), await this.tree(to)))
-    const listing = await this.git([
+    const listing = await this.#listing([
       'diff-tree',
       '-r',
       '-z',
@@ -84,8 +94,12 @@ export class Objects {
   }
 
   async existing(ids: Iterable<string>): Promise<string[]> {
-    const found = await this.lines(['cat-file', '--batch-check=%(objectname)'], revisions(new Set(ids), []))
-    return found.filter(isObjectId)
+    const wanted = [...new Set(ids)]
+    const unknown = wanted.filter((id) => !this.#found.has(id))
+    const lines =
+      unknown.length > 0 ? await this.lines(['cat-file', '--batch-check=%(objectname)'], revisions(unknown, [])) : []
+    for (const id of lines.filter(isObjectId)) this.#found.add(id)
+    return wanted.filter((id) => this.#found.has(id))
   }
 
   /** The commits that lead to `include` and not to `exclude`. */
@@ -148,5 +162,14 @@ export class Objects {
         if (withoutFlags(delta[side]) !== tree.get(path)) for (const id of blobsOf(delta[side])) add('staged', id)
     }
     return named
+  }
+
+  /** For a command whose output follows from the object ids among its arguments. */
+  async #listing(args: readonly string[]): Promise<Buffer> {
+    const key = args.join('\0')
+    const listing = listings.get(key) ?? (await this.git(args))
+    if (listings.size >= MAX_LISTINGS) listings.clear()
+    if (listing.length <= MAX_LISTING_BYTES) listings.set(key, listing)
+    return listing
   }
 }
