@@ -44,6 +44,20 @@ describe('the first scan of a git repository', function () {
     })
   }
 
+  it('proves the files of deep folders too, though it makes their entries only later', async () => {
+    const tree = { '.gitattributes': '*.crlf text\n', 'a/b/c/x.crlf': '1\r\n', 'a/b/c/clean': '1', 'a/b/d/clean': '1' }
+    const rig = repository({ ...tree, 'a/b/d/.netrc': 'secret' }, ADD)
+    writeTree(rig.root, { 'a/b/e/untracked': '1' })
+    assert.deepEqual(await firstScan(rig), ['a/b/c/x.crlf', 'a/b/e/untracked'])
+    fs.rmSync(rig.at('a'), { recursive: true })
+    assert.deepEqual(
+      (await rig.changes()).filter((line) => !line.includes('folder')),
+      ['c/clean: 1', 'c/x.crlf: 1\r\n', 'd/.netrc: credential', 'd/clean: 1', 'e/untracked: 1'].map(
+        (each) => `a/b/${each} > absent`,
+      ),
+    )
+  })
+
   it('reads first each file whose blob may not be its bytes', async () => {
     const attributes = '*.crlf text\n*.rot filter=rot\n'
     const tree = {
