@@ -27,6 +27,8 @@ export function writeTree(root: string, tree: Tree): void {
     mkdirSync('folder' in entry ? path : dirname(path), { recursive: true })
     if ('link' in entry) symlinkSync(entry.link, path)
     if ('bytes' in entry) writeFileSync(path, entry.bytes)
+    // About one ctime in 40,000 is a round 10 ms. A scan takes that for a coarse clock's, and reads the file once more.
+    if ('bytes' in entry && lstatSync(path).ctimeMs % 10 === 0) writeFileSync(path, entry.bytes)
     if ('mode' in entry && entry.mode !== undefined) modes.unshift([path, entry.mode])
   }
   // Last, since a read-only folder takes no files.
