@@ -198,4 +198,11 @@ export const SCRIPTS: Record<string, string> = {
     switch 1
     switch 1
     switch 1 exact`,
+  "does not rename back a file that has taken a renamed folder's name": `
+    agent chmod 700 src/lib
+    agent mv src app
+    send
+    agent rm -rf app; put app a119
+    revert 2
+    recall 4`,
 }

@@ -69,7 +69,7 @@ export class Renames {
     this.present = present
     for (const chain of chainsOf(renames)) {
       // What the agent made and then moved is simply removed, and what the user has deleted is simply restored.
-      if (this.changesAt(chain.to).at(-1)?.after.kind === 'absent' || !present.stat(chain.from)) continue
+      if (this.changesAt(chain.to).at(-1)?.after.kind === 'absent' || !this.isStillThere(chain)) continue
       const { all, exact, ticked: tick } = choose(unitIdOf(chain))
       const isUncertain = chain.names.some((name) => this.changesAt(name).some(({ doubt }) => doubt))
       const ticked = tick ?? !((isUncertain && !all) || (chain.pending.every(({ declined }) => declined) && !exact))
@@ -173,6 +173,12 @@ export class Renames {
 
   private changesAt(path: string): Change[] {
     return changesIn(this.byPath.get(path))
+  }
+
+  /** A file that has taken a renamed folder's name is not that folder, nor the other way round. */
+  private isStillThere({ from }: Chain): boolean {
+    const [stat, left] = [this.present.stat(from), this.changesAt(from)[0]?.before.kind ?? 'absent']
+    return stat !== undefined && (left === 'absent' || stat.isDirectory() === (left === 'folder'))
   }
 
   private chainOf(path: string): { chain: Chain; rest: string } | undefined {
