@@ -1,8 +1,6 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 
 const SLICE_MS = 4
-/** So that work which gives way still moves on beside a long call, such as a first scan. */
-const LONGEST_WAIT_MS = 40
 
 /** Long synchronous work, which yields wherever other work may safely come between. */
 export type Pausable<T = void> = Generator<void, T, void>
@@ -33,24 +31,37 @@ export async function runInSlices<T>(work: Pausable<T>, onResume?: () => Promise
 
 /** The calls under way that someone waits for. Taking turns with them, slice by slice, would slow each of their steps. */
 export class Waiting {
-  readonly #calls = new Set<Promise<unknown>>()
+  readonly #calls = new Set<Promise<void>>()
+  readonly #longestMs: number
+
+  /** A call that takes longer than `longestMs`, such as a first scan, takes turns after all. */
+  constructor(longestMs: number) {
+    this.#longestMs = longestMs
+  }
 
   /** Gives the same function, whose calls count here. */
   on<Args extends unknown[], T>(call: (...args: Args) => Promise<T>): (...args: Args) => Promise<T> {
-    return (...args) => {
-      const result = call(...args).finally(() => this.#calls.delete(result))
-      this.#calls.add(result)
-      return result
+    return async (...args) => {
+      const { promise, resolve } = Promise.withResolvers<void>()
+      const end = (): void => {
+        clearTimeout(timer)
+        this.#calls.delete(promise)
+        resolve()
+      }
+      const timer = setTimeout(end, this.#longestMs)
+      this.#calls.add(promise)
+      try {
+        return await call(...args)
+      } finally {
+        end()
+      }
     }
   }
 
-  /** As `onResume`, has work wait until those calls are over. */
-  readonly giveWay = (): Promise<unknown> | undefined => {
-    if (this.#calls.size === 0) return undefined
-    return Promise.race([Promise.allSettled(this.#calls), sleep(LONGEST_WAIT_MS)])
-  }
+  /** As `onResume`, has work wait for those calls. */
+  readonly giveWay = (): Promise<unknown> | undefined => (this.#calls.size > 0 ? Promise.all(this.#calls) : undefined)
 }
 
 /** On this thread. A preview gives way to an agent, and a clean-up to the user too. */
-export const AGENTS = new Waiting()
-export const USERS = new Waiting()
+export const AGENTS = new Waiting(200)
+export const USERS = new Waiting(10_000)

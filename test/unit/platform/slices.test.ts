@@ -14,7 +14,7 @@ function* steps(count: number, log: string[]) {
 
 describe('work that gives way', () => {
   it('takes no turns with a call that someone waits for, and goes on after it', async () => {
-    const [waiting, log] = [new Waiting(), [] as string[]]
+    const [waiting, log] = [new Waiting(60_000), [] as string[]]
     const call = waiting.on(async () => {
       for (let step = 0; step < 3; step++) await nextTurn().then(() => log.push('call'))
       throw new Error('refused')
@@ -25,7 +25,7 @@ describe('work that gives way', () => {
   })
 
   it('ends even if the call waits for it', async () => {
-    const [waiting, log] = [new Waiting(), [] as string[]]
+    const [waiting, log] = [new Waiting(20), [] as string[]]
     await waiting.on(() => runInSlices(steps(3, log), waiting.giveWay))()
     assert.equal(log.length, 3)
   })
