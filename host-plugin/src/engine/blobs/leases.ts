@@ -20,13 +20,7 @@ const ours = new Set<string>()
 
 /** The first 48 bits of a hash or of a file's name. Two things that share a key are merely kept together. */
 export function keyOf(hex: string): number {
-  // `parseInt` is five times slower, and a scan asks several times for each file.
-  let key = 0
-  for (let at = 0; at < 12; at++) {
-    const code = hex.charCodeAt(at)
-    key = key * 16 + (code & 15) + (code >> 6) * 9
-  }
-  return key
+  return Number.parseInt(hex.slice(0, 12), 16)
 }
 
 export interface Claims {

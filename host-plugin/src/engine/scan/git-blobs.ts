@@ -27,7 +27,7 @@ export class GitBlobs {
   readonly #folder: string
   readonly #files: CleanFiles
   #git: Git | undefined
-  #isProven = new Uint8Array(0)
+  #isProven: readonly boolean[] = []
 
   private constructor(root: string, repository: GitFolders, index: Stats, folder: string) {
     this.#folder = folder
@@ -64,7 +64,7 @@ export class GitBlobs {
 
   /** Whether that file's blob is proven to be its bytes. */
   holds(file: number): boolean {
-    return this.#isProven[file] === 1
+    return this.#isProven[file] === true
   }
 
   /** The bytes of each of these files. The list ends early at one that git cannot give. */
@@ -101,10 +101,16 @@ export class GitBlobs {
     // The listing must be of the index that was read.
     const indexNow = look(join(checkoutDir, 'index'))
     if (!sizes || !listing || typeof indexNow !== 'object' || !sameStat(index, indexNow)) return
-    const filtered = new Set(String(listing).match(/(?<=(?:^|\0)\d+ )\w+/g))
+    const filtered = new Set(
+      String(listing)
+        .split('\0')
+        .flatMap((entry) => entry.split(' ')[1] ?? []),
+    )
     const lines = String(sizes).split('\n')
-    this.#isProven = new Uint8Array(count).map((_, file) =>
-      Number(Number(lines[file]) === sizeOf(file) && !(filtered.size > 0 && filtered.has(idOf(file)))),
+    const isFiltered = (file: number): boolean => filtered.size > 0 && filtered.has(idOf(file))
+    this.#isProven = Array.from(
+      { length: count },
+      (_, file) => Number(lines[file]) === sizeOf(file) && !isFiltered(file),
     )
   }
 

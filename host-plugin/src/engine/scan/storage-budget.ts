@@ -21,12 +21,12 @@ export class StorageBudget {
   }
 
   add(name: string, entry: TreeEntry): void {
-    if (entry.isFile) this.count(name, typeof entry.value === 'string' ? entry.size : 0, 1)
+    this.#countEntry(name, entry, 1)
     if (typeof entry.value === 'string') this.#content.leases.pin(keyOf(entry.value))
   }
 
   remove(name: string, entry: TreeEntry): void {
-    if (entry.isFile) this.count(name, typeof entry.value === 'string' ? entry.size : 0, -1)
+    this.#countEntry(name, entry, -1)
     if (typeof entry.value === 'string') this.#content.leases.unpin(keyOf(entry.value))
   }
 
@@ -56,5 +56,9 @@ export class StorageBudget {
     const fits = storeBytes <= content.maxStoreBytes * (isBulk ? BULK_CEILING : 1)
     content.lacksRoom ||= !fits
     return fits
+  }
+
+  #countEntry(name: string, entry: TreeEntry, sign: 1 | -1): void {
+    if (entry.isFile) this.count(name, typeof entry.value === 'string' ? entry.size : 0, sign)
   }
 }

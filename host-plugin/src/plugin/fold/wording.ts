@@ -1,5 +1,12 @@
-import type { ChangedFile } from '../../protocol/index.ts'
-import { type FileNode, fileTree, type Locale, nameSome, type Phrase, say } from '../../protocol/index.ts'
+import {
+  type ChangedFile,
+  type FileNode,
+  fileTree,
+  type Locale,
+  nameSome,
+  type Phrase,
+  say,
+} from '../../protocol/index.ts'
 import type { Steering } from '../dsh/steering.ts'
 import type { Kept } from './kept.ts'
 import type { Origin } from './region.ts'
